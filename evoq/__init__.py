@@ -1,0 +1,1 @@
+"""Evolution combined with reinforcement learning."""

@@ -1,0 +1,98 @@
+"""A lifetime's randomness, drawn outside the kernels so that every back end gets the same."""
+
+from dataclasses import dataclass
+from itertools import accumulate
+
+import numpy as np
+
+from evoq.arrays import Array, Doubles, Integers
+from evoq.config.seeds import Purpose, generator
+from evoq.learning.learner import Script
+from evoq.learning.plan import Plan
+from evoq.tasks.base import Task
+
+BLOCK = 500
+"""Steps drawn at a time. It is part of what a seed means."""
+
+
+@dataclass(frozen=True)
+class Noise:
+    """Exploration noise: x ← keep·x + scale·N(0, 1), from 0, and never reset."""
+
+    keep: float
+    scale: float
+
+    @classmethod
+    def ornstein_uhlenbeck(cls, theta: float, sigma: float, dt: float) -> "Noise":
+        return cls(keep=1 - theta * dt, scale=sigma * dt**0.5)
+
+
+class Stream:
+    """The draws for members that share their luck. Any stretch can be asked for, in any order."""
+
+    def __init__(self, plan: Plan, noise: Noise, seed: int, generation: int = 0, number: int = 0) -> None:
+        self._plan, self._noise = plan, noise
+        self._seed, self._generation, self._number = seed, generation, number
+        self._noise_before = [np.zeros(plan.actions)]
+        self._blocks: dict[int, tuple[Array, ...]] = {}
+
+    def start(self, task: Task, episode: int) -> Doubles:
+        """Where an episode starts. It is the same in every generation."""
+        rng = generator(self._seed, Purpose.TRAINING_STARTS, self._number, episode)
+        start: Doubles = task.starts(rng.random((1, task.start_size)))[0]
+        return start
+
+    def steps(self, first: int, count: int) -> list[Array]:
+        """Noise, picks and smoothing for `count` steps from step `first`."""
+        blocks = [self._block(n) for n in range(first // BLOCK, (first + count - 1) // BLOCK + 1)]
+        return [np.concatenate(parts)[first % BLOCK :][:count] for parts in zip(*blocks, strict=True)]
+
+    def forget_before(self, step: int) -> None:
+        self._blocks = {n: block for n, block in self._blocks.items() if n >= step // BLOCK}
+
+    def _rng(self, purpose: Purpose, block: int) -> np.random.Generator:
+        return generator(self._seed, purpose, self._number, self._generation, block)
+
+    def _block(self, block: int) -> tuple[Array, ...]:
+        if block not in self._blocks:
+            plan, steps = self._plan, np.arange(block * BLOCK, (block + 1) * BLOCK)[:, None]
+            noise = self._path(block)
+            if steps[0] < plan.warmup:
+                uniform = self._rng(Purpose.WARMUP, block).uniform(-1, 1, noise.shape)
+                noise = np.where(steps < plan.warmup, uniform, noise)
+            stored = np.minimum(steps + 1, plan.capacity)
+            picks = self._rng(Purpose.PICKS, block).random((BLOCK, plan.batch)) * stored
+            self._blocks[block] = noise.astype(np.float32), picks.astype(np.int32), self._smoothing(block)
+        return self._blocks[block]
+
+    def _smoothing(self, block: int) -> Array:
+        shape, rule = (BLOCK, self._plan.batch, self._plan.smoothed), self._plan.bellman
+        if rule is None or not rule.smoothing:
+            return np.empty(shape, np.float32)
+        normal = self._rng(Purpose.SMOOTHING, block).standard_normal(shape, np.float32)
+        return np.clip(rule.smoothing * normal, -rule.smoothing_limit, rule.smoothing_limit)
+
+    def _path(self, block: int) -> Doubles:
+        """A block of noise. After a resume, the blocks before it are walked through once."""
+        keep = self._noise.keep
+        for n in range(min(block, len(self._noise_before) - 1), block + 1):
+            kicks = self._noise.scale * self._rng(Purpose.NOISE, n).normal(size=(self._plan.actions, BLOCK))
+            walks = [
+                list(accumulate(row, lambda x, kick: keep * x + kick, initial=before))[1:]
+                for row, before in zip(kicks.tolist(), self._noise_before[n].tolist(), strict=True)
+            ]
+            path = np.array(walks).T
+            self._noise_before[n + 1 : n + 2] = [path[-1].copy()]
+        return path
+
+
+def write_script(streams: list[Stream], follows: Integers, steps: Integers, count: int) -> Script:
+    """The next `count` steps for members that follow streams[follows[p]] and have taken steps[p]."""
+    places: dict[tuple[int, int], int] = {}
+    members = zip(follows.tolist(), steps.tolist(), strict=True)
+    tracks = [places.setdefault(place, len(places)) for place in members]
+    for number, stream in enumerate(streams):
+        stream.forget_before(min((first for n, first in places if n == number), default=0))
+    parts = zip(*(streams[number].steps(first, count) for number, first in places), strict=True)
+    noise, picks, smoothing = (np.ascontiguousarray(part) for part in parts)
+    return Script(np.array(tracks, np.int64), noise, picks, smoothing)

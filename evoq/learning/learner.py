@@ -1,0 +1,115 @@
+"""The interface of a back end: a whole population that learns, and knows nothing of tasks."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from evoq.arrays import Array, Arrays, Doubles, Floats, Integers, Mask
+from evoq.learning.plan import TARGET, WEIGHTS, Plan
+from evoq.tasks.base import Task
+
+Pulse = Callable[[], None]
+"""Called a few times a second during long work. It may raise, which leaves a learner fit only to restart."""
+
+
+class Script(NamedTuple):
+    """The random draws for some steps. Member p follows track `tracks[p]`, from its own next step on."""
+
+    tracks: Integers  # [members]
+    noise: Floats  # [tracks, steps, actions]; during warm-up it is the whole action
+    picks: NDArray[np.int32]  # [tracks, steps, batch]: slots of the replay
+    smoothing: Floats  # [tracks, steps, batch, plan.smoothed], already clipped
+
+
+class Learner(ABC):
+    """Holds `plan.shapes` on some device, and on the host `steps`: how many rows each member has stored.
+
+    A member's Adam clock is its own `steps` less the warm-up. `pulse` is to be called during long work.
+    """
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.pulse: Pulse = lambda: None
+        self.steps = np.zeros(plan.members, np.int64)
+        self.arrays = {name: self._zeros(shape) for name, shape in plan.shapes.items()}
+
+    @abstractmethod
+    def _zeros(self, shape: tuple[int, ...]) -> Any:
+        """A float32 array on the device."""
+
+    @abstractmethod
+    def _to_device(self, array: Array) -> Any: ...
+
+    @abstractmethod
+    def _to_host(self, array: Any) -> Array:
+        """The array in NumPy. It may share memory with the learner."""
+
+    @abstractmethod
+    def act(self, observations: Floats) -> Floats:
+        """Each actor's actions [members, n, actions], without noise, for [members, n, observations]."""
+
+    @abstractmethod
+    def learn(self, rows: Floats, active: Mask, script: Script, step: int) -> None:
+        """Each active member stores its row of [members, plan.row], then updates once on `step`'s draws."""
+
+    def prepare(self, task: Task) -> None:  # noqa: B027
+        """Compile whatever `task` will need, so that training is timed apart. The state may be lost."""
+
+    def start(
+        self,
+        actors: Floats,
+        critics: Floats,
+        actor_rate: ArrayLike,
+        critic_rate: ArrayLike = 0.0,
+        twins: Floats | None = None,
+    ) -> None:
+        """Begin new lifetimes. Each argument is one value for all members, or one for each."""
+        for name, weights in [("actor", actors), ("critic", critics), ("twin", twins)]:
+            if weights is not None:
+                network = self.arrays[name]
+                network[:] = 0
+                network[:, WEIGHTS] = self._to_device(np.asarray(weights, np.float32))
+                if self.plan.bellman:
+                    network[:, TARGET] = network[:, WEIGHTS]
+        rates = np.stack(np.broadcast_arrays(actor_rate, critic_rate), axis=-1)
+        self.arrays["rates"][:] = self._to_device(rates.astype(np.float32))
+        self.steps[:] = 0
+
+    def weights(self, network: str, member: int | slice = slice(None)) -> Floats:
+        """A copy of the flat weights of "actor" or "critic", for one member or several."""
+        return self._to_host(self.arrays[network][member, WEIGHTS]).copy()
+
+    def visited(self, member: int, count: int) -> Floats:
+        """Up to `count` observations, spread evenly over a member's replay."""
+        stored = min(int(self.steps[member]), self.plan.capacity)
+        seen = self._to_host(self.arrays["replay"][member, :stored, : self.plan.observations])
+        return seen[np.linspace(0, stored - 1, min(count, stored)).astype(int)]
+
+    def state(self) -> Arrays:
+        """Everything that `restore` needs, on any back end. Valid until the learner next learns."""
+        stored = min(int(self.steps.max()), self.plan.capacity)
+        arrays = {**self.arrays, "replay": self.arrays["replay"][:, :stored]}
+        return {"steps": self.steps, **{name: self._to_host(array) for name, array in arrays.items()}}
+
+    def restore(self, state: Arrays) -> None:
+        self.steps[:] = state["steps"]
+        for name, array in self.arrays.items():
+            array[:, : state[name].shape[1]] = self._to_device(state[name])
+
+
+class FusedLearner(Learner):
+    """A learner that can also run a task's physics itself, with no return to Python between steps.
+
+    `parameters` is [members, task parameters]. Results equal those of the step-at-a-time path.
+    """
+
+    @abstractmethod
+    def live(self, task: Task, starts: Doubles, parameters: Doubles, script: Script) -> Doubles:
+        """Act, store and update through episodes from starts [members, episodes, states]; gives returns."""
+
+    @abstractmethod
+    def assess(self, task: Task, starts: Doubles, parameters: Doubles) -> Doubles:
+        """Returns [members, n] from starts [n, states], with no noise and no learning."""

@@ -1,0 +1,73 @@
+"""What a learner is built for: the shapes and the learning rule that all its members share."""
+
+from dataclasses import dataclass
+
+from evoq.networks.layout import Layout
+
+# Adam as TensorFlow has it: w -= rate·√(1-β₂ᵗ)/(1-β₁ᵗ) · m/(√v + ε).
+BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-7
+
+# A network's array is [members, slots, size], with these slots.
+WEIGHTS, MEAN, SQUARE, TARGET = range(4)
+
+
+@dataclass(frozen=True)
+class Bellman:
+    """How a critic learns: DDPG (Lillicrap et al. 2016), with the options of TD3 (Fujimoto et al. 2018)."""
+
+    discount: float = 0.99
+    tau: float = 0.001
+    judge_next_state: bool = False
+    time_limit_terminal: bool = False
+    twin: bool = False
+    """Train a second critic, and take the smaller of the two targets."""
+    delay: int = 1
+    """The actor and all targets move on every `delay`-th update."""
+    smoothing: float = 0.0
+    """Standard deviation of the noise on the target actor's action."""
+    smoothing_limit: float = 0.5
+
+
+@dataclass(frozen=True)
+class Plan:
+    """With no `bellman`, critics stay fixed and a replay row is the observation alone.
+
+    Otherwise a row is: observation, action, reward, 0 at a true end or else 1, next observation.
+    """
+
+    members: int
+    actor: Layout
+    critic: Layout
+    batch: int = 64
+    capacity: int = 10_000
+    warmup: int = 0
+    """Steps of uniformly random actions before the first update."""
+    bellman: Bellman | None = None
+
+    @property
+    def observations(self) -> int:
+        return self.actor.widths[0]
+
+    @property
+    def actions(self) -> int:
+        return self.actor.widths[-1]
+
+    @property
+    def row(self) -> int:
+        return 2 * self.observations + self.actions + 2 if self.bellman else self.observations
+
+    @property
+    def smoothed(self) -> int:
+        """How many actions get smoothing noise: all or none."""
+        return self.actions if self.bellman and self.bellman.smoothing else 0
+
+    @property
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        """The float32 arrays that, with each member's step count, are a learner's whole state."""
+        return {
+            "actor": (self.members, 4 if self.bellman else 3, self.actor.size),
+            "critic": (self.members, 4 if self.bellman else 1, self.critic.size),
+            "twin": (self.members, 4 if self.bellman and self.bellman.twin else 0, self.critic.size),
+            "replay": (self.members, self.capacity, self.row),
+            "rates": (self.members, 2),  # the actor's, the critic's
+        }

@@ -1,0 +1,110 @@
+"""What every task offers. Networks act in [-1, 1]; a task maps that onto its own bounds."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from types import FunctionType
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from evoq.arrays import Doubles, Floats, Mask
+
+HELD_OUT = 1000
+
+
+@dataclass(frozen=True)
+class TaskInfo:
+    """A task's sizes and bounds. A run keeps a copy, so that it opens without the task's code."""
+
+    name: str
+    observation_names: tuple[str, ...]
+    observation_low: tuple[float, ...]
+    observation_high: tuple[float, ...]
+    action_low: tuple[float, ...]
+    action_high: tuple[float, ...]
+    horizon: int
+    choices: int = 0
+    """How many discrete actions there are. 0 means that actions are continuous."""
+
+    @property
+    def observations(self) -> int:
+        return len(self.observation_low)
+
+    @property
+    def actions(self) -> int:
+        return len(self.action_low)
+
+    def scale(self, actions: Floats) -> Doubles:
+        """Networks' actions [..., actions] in the task's own units."""
+        low, high = np.array(self.action_low), np.array(self.action_high)
+        return low + (actions.astype(np.float64) + 1) / 2 * (high - low)
+
+
+class Outcome(NamedTuple):
+    """One step of n episodes. Rows of episodes that were not active mean nothing."""
+
+    observations: Floats
+    rewards: Doubles
+    terminated: Mask
+    truncated: Mask
+
+
+class Episodes(Protocol):
+    """n episodes played side by side. One that has ended is never reset."""
+
+    observations: Floats
+
+    def step(self, actions: Floats, active: Mask) -> Outcome: ...
+
+
+@dataclass(frozen=True)
+class Physics:
+    """Dynamics that a kernel can run itself. Episodes end at the horizon and never sooner.
+
+    `observe(state)` gives an observation; `step(state, action, parameters)` gives (state, reward).
+    All but the reward are tuples of float64 numbers or arrays. Both functions are free of branches,
+    and reach sin, cos, floor, minimum and maximum through their module's global `xp`.
+    """
+
+    states: int
+    observe: Callable[..., Any]
+    step: Callable[..., Any]
+
+
+def rebind(function: Callable[..., Any], **names: Any) -> Callable[..., Any]:
+    """A copy of `function` that sees other values for some of its module's globals."""
+    copy = FunctionType(function.__code__, {**function.__globals__, **names}, function.__name__)
+    copy.__qualname__ = function.__qualname__
+    return copy
+
+
+class Task(Protocol):
+    @property
+    def info(self) -> TaskInfo: ...
+
+    @property
+    def physics(self) -> Physics | None: ...
+
+    @property
+    def parameters(self) -> tuple[float, ...]:
+        """The usual values of whatever may differ between members."""
+
+    @property
+    def start_size(self) -> int:
+        """How many uniform numbers choose a start."""
+
+    def starts(self, uniform: Doubles) -> Doubles:
+        """Starts [n, k] from numbers [n, start_size] in [0, 1). With physics, a start is a state."""
+
+    def begin(self, starts: Doubles, parameters: Doubles) -> Episodes:
+        """An episode from each start [n, k], under its own parameters [n, len(self.parameters)]."""
+
+
+def held_out_starts(task: Task) -> Doubles:
+    """The starts that score every run's champion. They must never change between versions.
+
+    They come from a Kronecker sequence, frac(i·√prime), which owes nothing to a library's generator
+    and covers the starts more evenly than random draws would.
+    """
+    steps = np.sqrt([2.0, 3.0, 5.0, 7.0, 11.0, 13.0][: task.start_size])
+    return task.starts(np.arange(1, HELD_OUT + 1)[:, None] * steps % 1)
