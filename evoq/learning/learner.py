@@ -78,6 +78,11 @@ class Learner(ABC):
         self.arrays["rates"][:] = self._to_device(rates.astype(np.float32))
         self.steps[:] = 0
 
+    @property
+    def updates(self) -> int:
+        """Learning steps since `start`, over all members."""
+        return int(np.maximum(self.steps - self.plan.warmup, 0).sum())
+
     def weights(self, network: str, member: int | slice = slice(None)) -> Floats:
         """A copy of the flat weights of "actor" or "critic", for one member or several."""
         return self._to_host(self.arrays[network][member, WEIGHTS]).copy()

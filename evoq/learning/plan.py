@@ -1,6 +1,6 @@
 """What a learner is built for: the shapes and the learning rule that all its members share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from evoq.networks.layout import Layout
 
@@ -43,6 +43,10 @@ class Plan:
     warmup: int = 0
     """Steps of uniformly random actions before the first update."""
     bellman: Bellman | None = None
+
+    def alone(self) -> "Plan":
+        """The same plan for a single member."""
+        return replace(self, members=1)
 
     @property
     def observations(self) -> int:

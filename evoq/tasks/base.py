@@ -107,4 +107,4 @@ def held_out_starts(task: Task) -> Doubles:
     and covers the starts more evenly than random draws would.
     """
     steps = np.sqrt([2.0, 3.0, 5.0, 7.0, 11.0, 13.0][: task.start_size])
-    return task.starts(np.arange(1, HELD_OUT + 1)[:, None] * steps % 1)
+    return task.starts(np.outer(np.arange(1.0, HELD_OUT + 1), steps) % 1.0)

@@ -31,7 +31,7 @@ def quality(layout: Layout, critic: Tensor, observations: Tensor, actions: Tenso
 def adam_step(network: Tensor, loss: Callable[[Tensor], Tensor], rate: Tensor, clock: Tensor) -> None:
     """Move network [members, slots, size] down its mean loss, in place (Kingma and Ba 2015, section 2)."""
     weights = network[:, WEIGHTS].clone().requires_grad_()
-    with torch.enable_grad():  # type: ignore[no-untyped-call]
+    with torch.enable_grad():
         (gradient,) = torch.autograd.grad(loss(weights).mean(dim=1).sum(), weights)
     network[:, MEAN] = BETA1 * network[:, MEAN] + (1 - BETA1) * gradient
     network[:, SQUARE] = BETA2 * network[:, SQUARE] + (1 - BETA2) * gradient**2

@@ -1,0 +1,3 @@
+from evoq.cli.main import main
+
+main()

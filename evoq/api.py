@@ -1,0 +1,52 @@
+"""evoq from Python. Heavy modules load on first use, so that `import evoq` is quick."""
+
+from pathlib import Path
+from typing import Any
+
+from evoq.store.folders import PathLike, runs_folder, select_one
+from evoq.store.run import Run
+
+
+def run(
+    method: str,
+    preset: str = "quick",
+    *,
+    config: PathLike | None = None,
+    name: str | None = None,
+    runs: PathLike | None = None,
+    device: str = "auto",
+    backend: str = "auto",
+    **settings: Any,
+) -> Run:
+    """Train in this process and save the run. `settings` override the `config` file, and that the preset."""
+    from evoq.config.resolve import read_toml, resolve
+    from evoq.learning.placement import Placement
+    from evoq.worker.loop import work
+    from evoq.worker.orders import new_order
+
+    resolved = resolve(method, preset, read_toml(Path(config)) if config else {}, settings)
+    return work(new_order(resolved, runs_folder(runs), name, Placement(device, backend)))
+
+
+def load(run: Run | PathLike, *, runs: PathLike | None = None) -> Run:
+    """A saved run, by path or by name."""
+    found = run if isinstance(run, Run) else select_one(runs_folder(runs), str(run))
+    found.manifest  # noqa: B018 (reading it refuses a damaged run now rather than later)
+    return found
+
+
+def resume(
+    run: Run | PathLike,
+    *,
+    runs: PathLike | None = None,
+    device: str | None = None,
+    backend: str | None = None,
+    **settings: Any,
+) -> Run:
+    """Go on from a run's last checkpoint. `settings` may lengthen it, as in `generations=200`."""
+    from evoq.worker.loop import work
+    from evoq.worker.orders import resume_order
+
+    found = load(run, runs=runs)
+    order = resume_order(found, settings, device, backend)
+    return work(order) if order else found

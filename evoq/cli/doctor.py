@@ -1,0 +1,75 @@
+"""`evoq doctor`: what this machine can do, found by trying it."""
+
+import os
+import shutil
+from pathlib import Path
+
+import typer
+
+from evoq.cli.options import Runs
+from evoq.cli.output import print_table
+from evoq.errors import Failure, Mistake
+from evoq.store.folders import runs_folder
+
+
+def doctor(runs: Runs = None) -> None:
+    """Check the installation, the kernels and any GPUs."""
+    from evoq.learning.cache import cache_folder
+    from evoq.learning.hardware import free_host_memory
+    from evoq.store.writer import versions
+
+    rows = [
+        ("ok", "versions", ", ".join(f"{name} {number}" for name, number in versions().items())),
+        ("ok", "memory", f"{free_host_memory() / 1e9:.1f} GB free"),
+        _folder("runs", runs_folder(runs), "choose another with --runs or EVOQ_RUNS"),
+        _folder("cache", cache_folder(), "every run will compile afresh until EVOQ_CACHE names another"),
+        _processor(),
+        *_cards(),
+    ]
+    print_table(rows)
+    if any(verdict == "FAULT" for verdict, _, _ in rows):
+        raise typer.Exit(1)
+
+
+def _folder(role: str, folder: Path, cure: str) -> tuple[str, str, str]:
+    nearest = next(path for path in [folder.absolute(), *folder.absolute().parents] if path.exists())
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        return "FAULT", role, f"{folder} cannot be written: {cure}"
+    return "ok", role, f"{folder}, {shutil.disk_usage(nearest).free / 1e9:.1f} GB free"
+
+
+def _processor() -> tuple[str, str, str]:
+    from evoq.learning.cpu.simd import LANES
+    from evoq.learning.cpu.threads import thread_count
+
+    return _trial("cpu", f"{thread_count()} threads, {32 * LANES}-bit vectors")
+
+
+def _cards() -> list[tuple[str, str, str]]:
+    from evoq.learning.hardware import has_gpu
+
+    if not has_gpu():
+        return [("-", "gpu", "no NVIDIA GPU is visible, so runs use the CPU")]
+    import torch
+
+    if not torch.cuda.is_available():
+        return [("FAULT", "gpu", f"torch {torch.__version__} cannot use the GPU: install a CUDA build")]
+    return [_trial(f"cuda:{n}", torch.cuda.get_device_name(n)) for n in range(torch.cuda.device_count())]
+
+
+def _trial(device: str, description: str) -> tuple[str, str, str]:
+    """Train for one episode on the device's tuned back end, as a run would."""
+    from evoq.config.resolve import resolve
+    from evoq.learning.placement import Placement
+    from evoq.learning.workshop import Workshop
+    from evoq.methods.catalogue import method_class
+    from evoq.tasks.catalogue import open_task
+
+    asked = Placement(device, "numba" if device == "cpu" else "triton")
+    settings = resolve("ddpg", "quick", {"episodes": 1})
+    kind, task = method_class("ddpg"), open_task(settings)
+    try:
+        kind(settings, task, Workshop(kind.placements(settings, task, {}, asked)), {}).advance(0)
+    except (Failure, Mistake) as error:
+        return "FAULT", device, f"{description}: {error}"
+    return "ok", device, f"{description}; the {asked.backend} kernels work"

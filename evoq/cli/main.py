@@ -1,0 +1,70 @@
+"""The commands, and how each kind of ending reaches the user."""
+
+import os
+import sys
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from evoq.cli import analysis, doctor, saved, training
+from evoq.cli.options import Runs
+from evoq.cli.output import say
+from evoq.errors import Failure, Mistake
+
+app = typer.Typer(
+    help="Evolve critics that teach, and compare them with Bellman's. Start with: evoq run eq",
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+app.command("run")(training.run)
+app.command("settings")(training.settings)
+app.command("resume")(training.resume)
+app.command("list")(saved.list_runs)
+app.command("show")(saved.show)
+app.command("export")(saved.export)
+app.command("rm")(saved.rm)
+app.add_typer(analysis.commands)
+app.command("doctor")(doctor.doctor)
+
+
+@app.callback(invoke_without_command=True)
+def _options(
+    context: typer.Context,
+    runs: Runs = None,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    if runs:
+        os.environ["EVOQ_RUNS"] = str(runs)
+    if version:
+        from importlib.metadata import version as version_of
+
+        print(f"evoq {version_of('evoq')}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        print(context.get_help())
+
+
+def exit_status(arguments: list[str] | None = None) -> int:
+    """Run a command: 0 done, 1 failed, 2 the user's mistake, 130 interrupted."""
+    try:
+        return int(app(arguments, prog_name="evoq", standalone_mode=False) or 0)
+    except typer.Abort:
+        return 130
+    except typer.TyperException as error:
+        message, status = f"{error.format_message().rstrip('.')}; see --help", 2
+    except Mistake as error:
+        message, status = str(error), 2
+    except (Failure, OSError) as error:
+        message, status = str(error), 1
+    say(f"evoq: {message}")
+    return status
+
+
+def main() -> None:
+    with suppress(AttributeError):  # help and names may hold θ, which not every locale can spell
+        sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+    sys.exit(exit_status())

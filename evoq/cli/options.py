@@ -1,0 +1,22 @@
+"""Arguments and options that several commands take."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+Method = Annotated[str, Argument(metavar="METHOD", help="eq, ddpg, neat, neatq or qlearning.")]
+OneRun = Annotated[str, Argument(metavar="RUN", help="A run's name or path.")]
+SomeRuns = Annotated[list[str], Argument(metavar="RUN...", help="Names, globs or paths of runs.")]
+
+Preset = Annotated[str, Option("--preset", metavar="P", help="The settings to start from, such as paper.")]
+Assignments = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting. May be repeated.")
+]
+Name = Annotated[str | None, Option("--name", metavar="NAME", help="The run's name.")]
+Device = Annotated[str | None, Option("--device", metavar="D", help="auto, cpu, cuda or cuda:N.")]
+Backend = Annotated[str | None, Option("--backend", metavar="B", help="auto, reference, numba or triton.")]
+Runs = Annotated[
+    Path | None, Option("--runs", metavar="FOLDER", help="Where runs live, if not $EVOQ_RUNS or ./runs.")
+]
+Json = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on standard output.")]

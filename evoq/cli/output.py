@@ -1,0 +1,56 @@
+"""Plain text for the terminal."""
+
+import sys
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from typing import Any
+
+from rich.cells import cell_len
+
+from evoq.config.words import as_typed, duration, printable, score
+from evoq.store.files import to_json
+
+
+def say(line: str) -> None:
+    """One line on standard error. A terminal that has gone away is no reason to stop."""
+    with suppress(OSError):
+        print(printable(line), file=sys.stderr, flush=True)
+
+
+def print_json(value: Any) -> None:
+    print(to_json(value, indent=1))
+
+
+def print_table(rows: Sequence[Sequence[object]], right: Collection[int] = ()) -> None:
+    """Aligned columns that are never cut or wrapped. Those numbered in `right` are aligned right."""
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(cell_len(cell) for cell in column) for column in zip(*cells, strict=True)]
+    for row in cells:
+        gaps = (" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
+        parts = (
+            gap + cell if n in right else cell + gap
+            for n, (cell, gap) in enumerate(zip(row, gaps, strict=True))
+        )
+        print("  ".join(parts).rstrip())
+
+
+def print_summary(summary: dict[str, Any], with_settings: bool = False) -> None:
+    progress, champion, seconds = summary["progress"], summary["champion"], summary["seconds"]
+    status = f"{summary['status']}, {progress['unit']} {progress['done']} of {progress['total']}"
+    if summary["status"] == "running" and progress["seconds_left"] is not None:
+        status += f", {duration(progress['seconds_left'])} left"
+    rows = [
+        ("run", f"{summary['name']} ({summary['method']} on {summary['config'].get('task', '?')})"),
+        ("status", status),
+        *([("error", summary["error"])] if summary["error"] else []),
+        ("held out", score(champion["held_out"])),
+        ("fitness", score(champion["fitness"])),
+        ("updates", f"{summary['updates']:,}"),
+        ("time", f"{duration(seconds['train'])}, after {duration(seconds['compile'])} to compile"),
+        ("back end", f"{summary['backend']} on {summary['device']}" if summary["backend"] else "-"),
+        ("folder", summary["path"]),
+    ]
+    print_table(rows)
+    if with_settings:
+        print()
+        print_table([(name, as_typed(value)) for name, value in summary["config"].items()])

@@ -1,0 +1,80 @@
+"""Progress on standard error: a bar on a terminal, sparse lines in a log file."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from evoq.cli.output import say
+from evoq.config.words import duration, printable, score
+from evoq.worker.loop import Audience
+
+LONGEST_SILENCE = 300.0
+
+
+def describe(status: dict[str, Any]) -> str:
+    progress = status["progress"]
+    parts = [f"{progress['unit']} {progress['done']}/{progress['total']}"]
+    if status["best"] is not None:
+        parts.append(f"best {score(status['best'])}")
+    if progress["seconds_left"] is not None:
+        parts.append(f"{duration(progress['seconds_left'])} left")
+    return ", ".join(parts)
+
+
+class Lines(Audience):
+    """A line at the start, after the first unit, at each tenth, and at least every five minutes."""
+
+    def __init__(self, name: str) -> None:
+        self._name, self._said, self._stage = name, 0.0, (False, -1)
+        self._first: int | None = None
+
+    def progress(self, status: dict[str, Any]) -> None:
+        done, total = status["progress"]["done"], status["progress"]["total"]
+        self._first = done if self._first is None else self._first
+        stage = done > self._first, 10 * done // max(total, 1)
+        if stage > self._stage or time.monotonic() - self._said > LONGEST_SILENCE:
+            self._stage, self._said = stage, time.monotonic()
+            say(f"{self._name}: {describe(status)}")
+
+    def notice(self, line: str) -> None:
+        say(f"{self._name}: {line}")
+
+
+class Bar(Audience):
+    def __init__(self, name: str) -> None:
+        from rich.console import Console
+        from rich.progress import BarColumn, Progress, TextColumn
+
+        columns = (
+            TextColumn("{task.description}", markup=False),
+            BarColumn(24),
+            TextColumn("{task.fields[text]}"),
+        )
+        self.bar = Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=5)
+        self._task = self.bar.add_task(printable(name), total=None, text="preparing kernels")
+
+    def progress(self, status: dict[str, Any]) -> None:
+        progress = status["progress"]
+        if progress["done"] or status["seconds"]["train"]:
+            completed = progress["done"] + progress["fraction"]
+            self.bar.update(self._task, total=progress["total"], completed=completed, text=describe(status))
+
+    def notice(self, line: str) -> None:
+        with suppress(OSError):
+            self.bar.console.print(printable(line), markup=False, highlight=False)
+
+
+@contextmanager
+def showing_progress(name: str) -> Iterator[Audience]:
+    if not sys.stderr.isatty():
+        yield Lines(name)
+        return
+    audience = Bar(name)
+    audience.bar.start()
+    try:
+        yield audience
+    finally:
+        with suppress(OSError):
+            audience.bar.stop()

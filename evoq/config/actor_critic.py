@@ -1,0 +1,115 @@
+"""Settings of the actor-critic methods. The defaults are those of Leite, Candadai and Izquierdo (2020)."""
+
+from typing import Annotated, Any, ClassVar, Self
+
+from pydantic import Field, model_validator
+
+from evoq.config.base import (
+    Amount,
+    Count,
+    Discount,
+    Episodes,
+    Fraction,
+    Generations,
+    Population,
+    Settings,
+    Widths,
+)
+
+Actor = Annotated[Widths, Field(description="The actor's hidden widths.")]
+FitnessEpisodes = Annotated[
+    int, Field(ge=1, le=100_000, description="Fixed starts whose mean return is a member's fitness.")
+]
+
+
+class FittingSettings(Settings):
+    """How an actor is fitted to a critic."""
+
+    actor_rate: Amount = Field(default=1e-4, description="The actor's learning rate.")
+    batch: int = Field(default=64, ge=1, le=8192, description="Stored steps drawn for each update.")
+    replay: Count = Field(default=10_000, description="How many of its latest steps a member stores.")
+    warmup: int = Field(default=0, ge=0, le=10**9, description="Steps of random actions before any update.")
+    noise_theta: Amount = Field(default=0.15, description="θ of the Ornstein-Uhlenbeck action noise.")
+    noise_sigma: Amount = Field(default=0.2, description="σ of the action noise; actions span -1 to 1.")
+    noise_dt: Amount = Field(
+        default=0.01, description="The noise's time step. With θ and dt at 1 it is white."
+    )
+
+    @model_validator(mode="after")
+    def _noise_is_stable(self) -> Self:
+        if self.noise_theta * self.noise_dt > 1:
+            raise ValueError("noise_theta × noise_dt must be at most 1")
+        return self
+
+
+class ActorCriticSettings(FittingSettings):
+    population: Population = 160
+    actor: Actor = (400, 300)
+    critic: Widths = Field(
+        default=(20, 10), min_length=2, description="The critic's hidden widths; the action joins the first."
+    )
+    fitness_episodes: FitnessEpisodes = 100
+
+
+class EvolutionSettings(Settings):
+    unit = "generation"
+
+    population: Population = 160
+    generations: Generations = 200
+    elites: Count = Field(
+        default_factory=lambda given: max(1, given.get("population", 0) // 20),
+        description="The best members, kept unchanged and copied. Unless set, a twentieth of the population.",
+    )
+    mutation: Amount = Field(
+        default=0.08, description="Mutation scale: the cohorts' σ run from 0.74 to 10 times this."
+    )
+
+    @model_validator(mode="after")
+    def _something_mutates(self) -> Self:
+        if self.elites >= self.population:
+            raise ValueError(f"elites ({self.elites}) must be fewer than population ({self.population})")
+        return self
+
+
+class EqSettings(EvolutionSettings, ActorCriticSettings):
+    """Evolve critics for how well they teach an actor."""
+
+    presets: ClassVar[dict[str, dict[str, Any]]] = {
+        "quick": {"actor": (32, 16), "episodes": 5, "generations": 80, "actor_rate": 5e-3},
+        "paper": {},
+        "paper-code": {},  # the released code departs from the paper in ways that we offer only for DDPG
+    }
+
+    episodes: Episodes = 50
+
+
+class DdpgSettings(ActorCriticSettings):
+    """Train critics on the Bellman equation, beside their actors."""
+
+    unit = "episode"
+    presets: ClassVar[dict[str, dict[str, Any]]] = {
+        "quick": {
+            "population": 32,
+            "actor": (32, 16),
+            "episodes": 200,
+            "actor_rate": 1e-3,
+            "critic_rate": 1e-2,
+            "tau": 0.01,
+            "discount": 0.98,
+            "assess_every": 10,
+        },
+        "paper": {},
+        "paper-code": {"judge_next_state": True, "time_limit_terminal": True},
+    }
+
+    episodes: Episodes = 5000
+    critic_rate: Amount = Field(default=1e-3, description="The critic's learning rate.")
+    discount: Discount = 0.99
+    tau: Fraction = Field(default=0.001, description="τ: how far target networks move at each update.")
+    assess_every: Count = Field(default=25, description="Episodes between measurements of fitness.")
+    judge_next_state: bool = Field(
+        default=False, description="Ascend Q(next state, actor(state)), as the authors' code does."
+    )
+    time_limit_terminal: bool = Field(
+        default=False, description="Treat the time limit as a true end, as the authors' code does."
+    )

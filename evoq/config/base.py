@@ -1,0 +1,64 @@
+"""What all methods' settings share. One name means one thing everywhere, so shared fields are typed here."""
+
+from typing import Annotated, Any, ClassVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, field_validator
+
+LARGEST = 10**9
+
+
+def _widths(value: Any) -> Any:
+    if isinstance(value, str):
+        return value.strip("[]() ").replace(",", " ").split()
+    return [value] if isinstance(value, int) else value
+
+
+Count = Annotated[int, Field(ge=1, le=LARGEST)]
+Fraction = Annotated[float, Field(ge=0, le=1)]
+Amount = Annotated[float, Field(ge=0, le=1e30)]
+Widths = Annotated[tuple[Count, ...], BeforeValidator(_widths), Field(min_length=1, max_length=16)]
+
+Population = Annotated[Count, Field(description="Members trained side by side.")]
+Generations = Annotated[Count, Field(description="Rounds of selection.")]
+Episodes = Annotated[Count, Field(description="Episodes in a member's lifetime.")]
+Discount = Annotated[Fraction, Field(description="γ: what a reward is worth for each step of delay.")]
+TaskName = Annotated[str, Field(min_length=1, description="The task to learn.")]
+
+
+class Settings(BaseModel):
+    """A field's default is what a saved run takes if it has no value for it, so defaults never change.
+
+    To change what new runs do, change a preset.
+    """
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, validate_default=True)
+
+    presets: ClassVar[dict[str, dict[str, Any]]]
+    """Changes from the defaults, by name. "quick" is used when none is named."""
+    unit: ClassVar[str]
+    """What progress is counted in. The setting of that name, in the plural, is the run's length."""
+
+    method: str = Field(description="The method that these settings are for.")
+    task: TaskName = "pendulum"
+    seed: int = Field(default=0, ge=0, lt=2**63, description="Decides every random draw of the run.")
+    checkpoint_seconds: Amount = Field(
+        default=30.0, description="Time between saves; 0 saves at every chance."
+    )
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _true_is_no_number(cls, value: Any, info: ValidationInfo) -> Any:
+        entries = value if isinstance(value, list | tuple) else [value]
+        wanted = cls.model_fields[str(info.field_name)].annotation
+        if wanted is not bool and any(isinstance(entry, bool) for entry in entries):
+            raise ValueError("it is not a true-or-false setting")
+        return value
+
+    @property
+    def total(self) -> int:
+        """The run's length, in units."""
+        return int(self[f"{self.unit}s"])
+
+    def __getitem__(self, name: str) -> Any:
+        """A setting as JSON has it, so that `run.config["actor"]` equals what `--json` prints."""
+        return self.model_dump(mode="json", include={name})[name]

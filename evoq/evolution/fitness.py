@@ -1,0 +1,18 @@
+"""Ranking and summing up a population's fitness. Higher is better, and a broken member's is NaN."""
+
+import numpy as np
+
+from evoq.arrays import Doubles, Integers
+
+
+def ranking(fitness: Doubles) -> Integers:
+    """Members from best to worst. Ties keep their order, and whatever is not finite comes last."""
+    return np.argsort(np.where(np.isfinite(fitness), -fitness, np.inf), kind="stable")
+
+
+def summary(fitness: Doubles) -> dict[str, float]:
+    """Best, mean, median and worst of the sound members, if there are any, and a count of the broken."""
+    sound = fitness[np.isfinite(fitness)]
+    measures = {"best": np.max, "mean": np.mean, "median": np.median, "worst": np.min} if len(sound) else {}
+    figures = {name: float(measure(sound)) for name, measure in measures.items()}  # type: ignore[operator]
+    return {**figures, "broken": len(fitness) - len(sound)}

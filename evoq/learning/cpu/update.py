@@ -1,0 +1,135 @@
+"""One member's learning step: `reference/learner.py`, with the derivatives written out."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from evoq.arrays import Array, Floats, Integers
+from evoq.learning.cpu.algebra import F, clip, copy, squash
+from evoq.learning.cpu.compiler import inlined, kernel
+from evoq.learning.cpu.network import (
+    Net,
+    action_place,
+    adam_step,
+    backward,
+    forward,
+    inputs_of,
+    output_place,
+    training_signal,
+)
+from evoq.learning.cpu.simd import Pointer, pointer
+from evoq.learning.plan import TARGET
+
+
+class Rule(NamedTuple):
+    """A plan's numbers, in a form that Numba takes. `critics` is how many critics learn: 0, 1 or 2."""
+
+    observations: int
+    actions: int
+    batch: int
+    warmup: int
+    critics: int
+    delay: int
+    discount: float
+    tau: float
+    judge_next_state: bool
+    time_limit_terminal: bool
+
+
+class Members(NamedTuple):
+    """A learner's state."""
+
+    actor: Floats
+    critic: Floats
+    twin: Floats
+    replay: Floats
+    rates: Floats
+    steps: Integers
+
+
+class Bench(NamedTuple):
+    """One thread's working memory. `sample` is the batch as [row's entries, column]; `goal` is [column]."""
+
+    actor: Net
+    critic: Net
+    sample: Floats
+    goal: Floats
+    spare: Floats
+
+
+@inlined
+def policy(actor: Net, weights: Pointer, actions: int, columns: int) -> Pointer:
+    """A(s) for the observations among the actor's inputs."""
+    out = forward(actor, weights, columns)
+    squash(out, actions * actor.values.shape[1])
+    return out
+
+
+@inlined
+def quality(critic: Net, weights: Pointer, rule: Rule, observations: Pointer, actions: Pointer) -> Pointer:
+    stride = critic.values.shape[1]
+    copy(inputs_of(critic), observations, rule.observations * stride)
+    copy(pointer(critic.values) + action_place(critic), actions, rule.actions * stride)
+    return forward(critic, weights, stride)
+
+
+@kernel
+def learn(bench: Bench, rule: Rule, members: Members, p: int, picks: Array, smoothing: Floats) -> None:
+    """Count the row just stored by member p, and update once on the rows at `picks`."""
+    members.steps[p] += 1
+    clock = members.steps[p] - rule.warmup
+    if clock <= 0:
+        return
+    replay, sample, stride = members.replay[p], pointer(bench.sample), bench.sample.shape[1]
+    for entry in range(replay.shape[1]):
+        source, out = pointer(replay) + entry, sample + entry * stride
+        for b in range(rule.batch):
+            out[b] = source[picks[b] * replay.shape[1]]
+    states, following = sample, sample + (replay.shape[1] - rule.observations) * stride
+    actor, critic, due = members.actor[p], members.critic[p], clock % rule.delay == 0
+    actions_size = rule.actions * stride
+
+    if rule.critics:
+        # goal = r + γ·continues·min Q'(s', A'(s'))
+        actions = sample + rule.observations * stride
+        rewards, continues, goal = (
+            actions + actions_size,
+            actions + (actions_size + stride),
+            pointer(bench.goal),
+        )
+        copy(inputs_of(bench.actor), following, rule.observations * stride)
+        chosen = policy(bench.actor, pointer(actor[TARGET]), rule.actions, stride)
+        for a in range(smoothing.shape[1]):
+            for b in range(rule.batch):
+                chosen[a * stride + b] = clip(chosen[a * stride + b] + smoothing[b, a], F(1))
+        for n in range(rule.critics):
+            network = members.twin[p] if n else critic
+            q = quality(bench.critic, pointer(network[TARGET]), rule, following, chosen)
+            for b in range(stride):
+                aim = rewards[b] + F(rule.discount) * continues[b] * q[b]
+                goal[b] = goal[b] if n and goal[b] < aim else aim
+
+        # The loss is the mean of (Q(s, a) - goal)².
+        step = adam_step(members.rates[p, 1], clock, rule.tau if due else 0.0)
+        for n in range(rule.critics):
+            network = members.twin[p] if n else critic
+            q = quality(bench.critic, pointer(network), rule, states, actions)
+            slopes = pointer(bench.critic.slopes) + output_place(bench.critic)
+            for b in range(stride):
+                slopes[b] = (q[b] - goal[b]) * F(2 / rule.batch)
+            backward(bench.critic, network, rule.batch, step, bench.spare)
+
+    if due:
+        # The loss is the mean of -Q(s, A(s)), and tanh' = 1 - tanh².
+        copy(inputs_of(bench.actor), states, rule.observations * stride)
+        chosen = policy(bench.actor, pointer(actor), rule.actions, stride)
+        quality(bench.critic, pointer(critic), rule, following if rule.judge_next_state else states, chosen)
+        slopes = pointer(bench.critic.slopes) + output_place(bench.critic)
+        for b in range(stride):
+            slopes[b] = F(-1 / rule.batch)
+        signal = training_signal(bench.critic, pointer(critic))
+        slopes = pointer(bench.actor.slopes) + output_place(bench.actor)
+        for i in range(actions_size):
+            slopes[i] = signal[i] * (np.float32(1) - chosen[i] * chosen[i])
+        step = adam_step(members.rates[p, 0], clock // rule.delay, rule.tau)
+        backward(bench.actor, actor, rule.batch, step, bench.spare)

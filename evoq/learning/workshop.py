@@ -1,0 +1,73 @@
+"""Builds a run's learners on one back end, and never on kernels that the card gets wrong."""
+
+import math
+from collections.abc import Callable
+
+from evoq.errors import Failure
+from evoq.learning.learner import Learner, Pulse
+from evoq.learning.placement import Footprint, Placement
+from evoq.learning.plan import Plan
+from evoq.tasks.base import Task
+
+
+class Workshop:
+    """`placements` come from `place`. `notify` takes a line for the user."""
+
+    def __init__(
+        self,
+        placements: list[Placement],
+        pulse: Pulse = lambda: None,
+        notify: Callable[[str], None] = lambda line: None,
+    ) -> None:
+        self.placement, *self._fallbacks = placements
+        self.pulse, self.notify = pulse, notify
+        self._verified: set[Plan] = set()
+
+    def learner(self, plan: Plan, task: Task) -> Learner:
+        """A learner with its kernels compiled."""
+        if self.placement.backend == "triton" and self.placement.device != "cpu":
+            self._verify(plan, task)
+        self._fallbacks = []  # one run, one back end
+        learner = build(plan, self.placement)
+        learner.pulse = self.pulse
+        learner.prepare(task)
+        return learner
+
+    def _verify(self, plan: Plan, task: Task) -> None:
+        from evoq.learning.cuda.check import verify
+
+        if plan.alone() in self._verified:
+            return
+        try:
+            verify(plan, task, self.placement.device)
+            self._verified.add(plan.alone())
+        except Failure as failure:
+            if not self._fallbacks:
+                raise
+            self.placement = self._fallbacks.pop(0)
+            self.notify(f"{failure}; using the {self.placement.backend} back end on {self.placement.device}")
+
+
+def build(plan: Plan, placement: Placement) -> Learner:
+    # Imported here because each takes a second or so to load.
+    if placement.backend == "numba":
+        from evoq.learning.cpu.learner import NumbaLearner
+
+        return NumbaLearner(plan)
+    if placement.backend == "triton":
+        from evoq.learning.cuda.learner import TritonLearner
+
+        return TritonLearner(plan, placement.device)
+    from evoq.learning.reference.learner import ReferenceLearner
+
+    return ReferenceLearner(plan, placement.device)
+
+
+def footprint(plan: Plan, assessed: int) -> Footprint:
+    """What a plan needs, with `assessed` episodes a member played side by side."""
+    state = sum(math.prod(shape) for shape in plan.shapes.values())
+    units = sum(plan.actor.widths) + sum(plan.critic.widths)
+    working = plan.members * max(2 * plan.batch * units, 16 * assessed)
+    # The champion's own learner, and the copies made while a population is bred or saved.
+    host = 8 * plan.actor.size + 4 * plan.members * plan.critic.size + math.prod(plan.shapes["replay"])
+    return Footprint(4 * (state + working), 4 * host)

@@ -1,0 +1,146 @@
+"""The folder of runs: naming, finding and removing them."""
+
+import glob
+import json
+import os
+import re
+import shutil
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+from typing import IO
+
+from evoq.errors import Mistake, unknown
+from evoq.store import format as names
+from evoq.store.liveness import beats_elsewhere, claim, is_claimed
+from evoq.store.run import Run
+
+PathLike = str | os.PathLike[str]
+
+
+def runs_folder(given: PathLike | None = None) -> Path:
+    """Where runs live: as given, or `EVOQ_RUNS`, or ./runs."""
+    return Path(given or os.environ.get("EVOQ_RUNS") or "runs").expanduser()
+
+
+def folder_for(root: Path, name: str) -> Path:
+    """Where a new run of this name would go."""
+    if (
+        not name
+        or name != name.strip()
+        or name[0] in ".-"
+        or {"/", "\\"} & set(name)
+        or not name.isprintable()
+    ):
+        raise Mistake(
+            f"{name!r} cannot name a run: use printable text with no slash, and no . or - at its start"
+        )
+    if len(name.encode()) > 200:
+        raise Mistake("that name is too long: use at most 200 bytes")
+    if os.path.lexists(root / name):
+        raise taken(root / name)
+    return root / name
+
+
+def taken(folder: Path) -> Mistake:
+    return Mistake(
+        f"the name {folder.name!r} is taken in {folder.parent}: choose another, or resume that run"
+    )
+
+
+def free_name(root: Path, stem: str) -> str:
+    """`stem`, or else the first of stem-2, stem-3, ... that is free."""
+    candidates = (stem if n == 1 else f"{stem}-{n}" for n in count(1))
+    return next(name for name in candidates if not os.path.lexists(root / name))
+
+
+def is_run(folder: Path) -> bool:
+    """Other tools write a run.json too. If it is past reading, the folder's other files decide."""
+    try:
+        manifest = json.loads((folder / names.MANIFEST).read_bytes())
+    except OSError:
+        return False
+    except ValueError:
+        return all(
+            (folder / name).exists() for name in (names.CONFIG, names.STATUS, names.LOCK, names.METRICS)
+        )
+    return isinstance(manifest, dict) and "evoq_format" in manifest
+
+
+def all_runs(root: Path) -> list[Run]:
+    return _matching(root, "*")
+
+
+def select(root: Path, patterns: list[str]) -> list[Run]:
+    """The runs that these names, paths or globs stand for, in order and each once."""
+    runs = [run for pattern in patterns for run in _find(root, pattern)]
+    return list({run.path: run for run in runs}.values())
+
+
+def select_one(root: Path, pattern: str) -> Run:
+    runs = _find(root, pattern)
+    if len(runs) > 1:
+        raise Mistake(f"{pattern!r} matches {len(runs)} runs: name one, such as {runs[0].name}")
+    return runs[0]
+
+
+def _find(root: Path, pattern: str) -> list[Run]:
+    exact = [root / pattern, Path(os.path.expanduser(pattern))] if pattern else []  # noqa: PTH111 (never raises)
+    for folder in exact:
+        if is_run(folder):
+            return [Run(folder)]
+    if runs := _matching(root, pattern) or ("/" in pattern and _matching(Path(), pattern)):
+        return runs
+    if any(os.path.lexists(folder) for folder in exact):
+        raise Mistake(f"{pattern!r} is not a run: see `evoq list`")
+    known = [run.name for run in all_runs(root)]
+    raise unknown("run", pattern, known, f"nothing in {root} matches; see `evoq list`")
+
+
+def _matching(root: Path, pattern: str) -> list[Run]:
+    found = glob.glob(pattern, root_dir=root)  # noqa: PTH207 (it takes absolute patterns, and skips hidden names)
+    return [Run(root / name) for name in sorted(found, key=natural_order) if is_run(root / name)]
+
+
+def natural_order(name: str) -> list[str]:
+    """A key that puts a-s2 before a-s10."""
+    return [part.zfill(20) if n % 2 else part for n, part in enumerate(re.split(r"([0-9]+)", name))]
+
+
+def claim_idle(run: Run) -> IO[bytes]:
+    """The lock of a run that no worker has."""
+    lock = None if beats_elsewhere(run.last_word()) else claim(run.path)
+    if lock is None:
+        raise _busy(run)
+    return lock
+
+
+def require_idle(run: Run) -> None:
+    if is_claimed(run.path) or beats_elsewhere(run.last_word()):
+        raise _busy(run)
+
+
+def _busy(run: Run) -> Mistake:
+    return Mistake(f"{run.name} is {run.status}: stop it first, or wait for it to end")
+
+
+def remove(run: Run) -> list[Path]:
+    """Delete a run's own files. Whatever else is in its folder stays, and is returned."""
+    folder = run.path
+    with claim_idle(run):
+        if folder.is_symlink():  # the run itself lives elsewhere
+            folder.unlink()
+            return []
+        shutil.rmtree(folder / names.PARTIAL, ignore_errors=True)
+        for inner, pattern in names.FOLDERS.items():
+            for path in [] if (folder / inner).is_symlink() else (folder / inner).glob("*"):
+                if pattern.fullmatch(path.name):
+                    path.unlink()
+            with suppress(OSError):
+                (folder / inner).rmdir()
+        for name in names.FILES:
+            (folder / name).unlink(missing_ok=True)
+    left = sorted(folder.iterdir())
+    if not left:
+        folder.rmdir()
+    return left

@@ -1,0 +1,208 @@
+"""A saved run, read from its folder. It may be in progress, so each read gets the latest."""
+
+from __future__ import annotations
+
+import json
+import os
+import tomllib
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from evoq.errors import Damaged, Mistake, unknown
+from evoq.store import format as names
+from evoq.store.files import read_arrays
+from evoq.store.liveness import ACTIVE, beats_elsewhere, is_claimed
+
+if TYPE_CHECKING:
+    from evoq.arrays import Arrays, Floats
+    from evoq.config.base import Settings
+    from evoq.tasks.base import TaskInfo
+
+Row = dict[str, Any]
+
+
+def blank_status() -> dict[str, Any]:
+    """Every entry of status.json, as it stands when nothing is known."""
+    return {
+        "status": "crashed",
+        "error": None,
+        "backend": None,
+        "device": None,
+        "progress": {"done": 0, "total": 0, "unit": "step", "fraction": 0.0, "seconds_left": None},
+        "champion": {"fitness": None, "held_out": None},
+        "best": None,
+        "updates": 0,
+        "seconds": {"compile": 0.0, "train": 0.0},
+        "attempt": 0,
+        "host": "",
+        "pid": 0,
+        "heartbeat": 0.0,
+    }
+
+
+class Run:
+    """A run's name is its folder's, so it can be moved, renamed or copied."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(os.path.abspath(path))  # noqa: PTH100 (`resolve` would follow a link, and lose its name)
+        self.name = self.path.name
+
+    def __repr__(self) -> str:
+        return f"Run({str(self.path)!r})"
+
+    @cached_property
+    def manifest(self) -> dict[str, Any]:
+        """What never changes: format, id, method, task, time of creation and versions."""
+        manifest = self._parse(names.MANIFEST, json.loads)
+        if (
+            not isinstance(manifest.get("evoq_format"), int)
+            or not {"id", "method", "task"} <= manifest.keys()
+        ):
+            raise Damaged(f"{self.path / names.MANIFEST} does not describe a run")
+        if manifest["evoq_format"] > names.VERSION:
+            raise Damaged(f"{self.name} was saved by a newer evoq: upgrade to open it")
+        return manifest
+
+    @property
+    def method(self) -> str:
+        return str(self.manifest["method"])
+
+    @property
+    def task(self) -> TaskInfo:
+        from evoq.tasks.base import TaskInfo
+
+        saved = self.manifest["task"].items()
+        values: dict[str, Any] = {
+            key: tuple(entry) if isinstance(entry, list) else entry for key, entry in saved
+        }
+        return TaskInfo(**values)
+
+    @property
+    def config(self) -> Settings:
+        from evoq.config.resolve import validate
+
+        values = self._parse(names.CONFIG, tomllib.loads)
+        try:
+            return validate(values)
+        except Mistake as error:
+            raise Damaged(f"{self.path / names.CONFIG}: {error}") from None
+
+    @property
+    def status(self) -> str:
+        """queued, running, stopped, crashed, failed or finished."""
+        return str(self.state()["status"])
+
+    def state(self) -> dict[str, Any]:
+        """The worker's last word, with `crashed` in place of a claim to be at work that is no longer true."""
+        state = self.last_word()
+        if state["status"] in ACTIVE and not (is_claimed(self.path) or beats_elsewhere(state)):
+            latest = self.last_word()  # it may have ended well, or been resumed, since the first reading
+            if latest == state:
+                latest["status"], latest["progress"]["seconds_left"] = "crashed", None
+            return latest
+        return state
+
+    def last_word(self) -> dict[str, Any]:
+        """status.json. It only reports, so a run that has lost it is whole, and can be resumed."""
+        state = blank_status()
+        try:
+            saved = self._parse(names.STATUS, json.loads)
+        except Damaged as error:
+            return state | {"error": str(error)}
+        for key, usual in state.items():
+            value = saved.get(key, usual)
+            if usual is None or isinstance(value, type(usual)):
+                state[key] = usual | value if isinstance(usual, dict) else value
+        return state
+
+    def summary(self) -> dict[str, Any]:
+        """What `--json` prints. It never raises: a damaged run is `failed`, with the reason in `error`."""
+        known = {"name": self.name, "path": str(self.path), "id": None, "method": None, "created": None}
+        try:
+            known |= {key: self.manifest.get(key) for key in ("id", "method", "created")}
+            return known | self.state() | {"config": self._parse(names.CONFIG, tomllib.loads)}
+        except Damaged as error:
+            return known | blank_status() | {"status": "failed", "error": str(error), "config": {}}
+
+    @property
+    def metrics(self) -> list[Row]:
+        """One row for each generation or episode."""
+        return self.rows()
+
+    @property
+    def streams(self) -> list[str]:
+        files = (self.path / names.METRICS).glob("*.jsonl")
+        return sorted({names.MAIN_STREAM, *(file.stem for file in files)})
+
+    def rows(self, stream: str = names.MAIN_STREAM) -> list[Row]:
+        if stream not in self.streams:
+            raise unknown("metric stream", stream, self.streams)
+        return self.rows_from(0, stream)[0]
+
+    def rows_from(self, offset: int, stream: str = names.MAIN_STREAM) -> tuple[list[Row], int]:
+        """Whole rows from a byte offset on, and the offset after them.
+
+        A run that stops or resumes drops rows past its checkpoint: when its status or `attempt`
+        changes, read from 0 again.
+        """
+        path = self.path / names.stream_file(stream)
+        try:
+            with path.open("rb") as file:
+                file.seek(offset)
+                text = file.read()
+            whole = text[: text.rfind(b"\n") + 1]
+            return json.loads(b"[" + b",".join(whole.splitlines()) + b"]"), offset + len(whole)
+        except FileNotFoundError:
+            return [], 0
+        except (OSError, ValueError) as error:
+            raise Damaged(f"cannot read {path}: {error}") from error
+
+    @property
+    def champion(self) -> Arrays:
+        """The champion's arrays by name, with a sample of the states that it `visited`."""
+        if not (self.path / names.CHAMPION).exists():
+            raise Mistake(f"{self.name} has saved no champion yet: let it run, or resume it")
+        return read_arrays(self.path / names.CHAMPION)[0]
+
+    @property
+    def critic(self) -> Floats:
+        """The champion's critic, flat: W1, b1, W2, b2, ..."""
+        return self._network("critic")
+
+    @property
+    def actor(self) -> Floats:
+        """The champion's actor, flat: W1, b1, W2, b2, ..."""
+        return self._network("actor")
+
+    @property
+    def inputs(self) -> Arrays:
+        """Copies of whatever the run started from."""
+        path = self.path / names.INPUTS
+        return read_arrays(path)[0] if path.exists() else {}
+
+    @property
+    def snapshots(self) -> list[int]:
+        """The generations or episodes after which the best member was kept."""
+        files = (self.path / names.SNAPSHOTS).glob("*")
+        return sorted(int(file.stem) for file in files if names.FOLDERS[names.SNAPSHOTS].fullmatch(file.name))
+
+    def snapshot(self, done: int) -> Arrays:
+        return read_arrays(self.path / names.snapshot_file(done))[0]
+
+    def _network(self, name: str) -> Floats:
+        champion = self.champion
+        if name not in champion:
+            raise Mistake(f"{self.name} has no {name}: {self.method} does not make one")
+        return champion[name]
+
+    def _parse(self, name: str, parse: Callable[[str], Any]) -> dict[str, Any]:
+        path = self.path / name
+        try:
+            parsed = parse(path.read_text(encoding="utf-8-sig"))
+        except (OSError, ValueError) as error:
+            raise Damaged(f"cannot read {path}: {getattr(error, 'strerror', error)}") from error
+        if not isinstance(parsed, dict):
+            raise Damaged(f"cannot read {path}: it is not a table")
+        return parsed

@@ -1,0 +1,181 @@
+"""The one process that may change a run."""
+
+import os
+import platform
+import shutil
+import socket
+import threading
+import time
+import uuid
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import asdict
+from datetime import UTC, datetime
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+from typing import IO, Any, NamedTuple, Self
+
+from evoq.arrays import Arrays, group_of, within
+from evoq.config.base import Settings
+from evoq.config.resolve import to_toml
+from evoq.errors import Damaged, Mistake
+from evoq.store import format as names
+from evoq.store.files import read_arrays, sync, to_json, write_arrays, write_text
+from evoq.store.folders import claim_idle, taken
+from evoq.store.run import Row, Run, blank_status
+from evoq.tasks.base import TaskInfo
+
+
+class Checkpoint(NamedTuple):
+    """A run between two units. `scores` are the champion's; `state` is the method's."""
+
+    done: int
+    updates: int
+    scores: dict[str, float | None]
+    champion: Arrays
+    state: Arrays
+
+
+class Writer:
+    """Holds the run's lock until it is closed."""
+
+    def __init__(self, run: Run, lock: IO[bytes]) -> None:
+        self.run, self._lock = run, lock
+        self.status = run.last_word()
+        self._publishing = threading.Lock()
+
+    @classmethod
+    def open(cls, run: Run) -> Self:
+        return cls(run, claim_idle(run))
+
+    @classmethod
+    def create(cls, folder: Path, settings: Settings, task: TaskInfo, inputs: Arrays | None = None) -> Self:
+        """A new, queued run. Its folder appears whole or not at all."""
+        identity = uuid.uuid4().hex
+        draft = folder.with_name(f".new-{identity}")
+        manifest = {
+            "evoq_format": names.VERSION,
+            "id": identity,
+            "method": settings.method,
+            "created": datetime.now(UTC).isoformat(timespec="milliseconds"),
+            "task": asdict(task),
+            "versions": versions(),
+        }
+        try:
+            for inner in names.FOLDERS:
+                (draft / inner).mkdir(parents=True)
+            writer = cls.open(Run(draft))
+            write_text(draft, names.MANIFEST, to_json(manifest, indent=1))
+            if inputs:
+                write_arrays(draft, names.INPUTS, inputs)
+            writer.status = blank_status()
+            writer.configure(settings)
+            writer.publish(status="queued")
+            draft.rename(folder)
+        except OSError as error:
+            if os.path.lexists(folder):
+                raise taken(folder) from None
+            raise Mistake(f"cannot create a run in {folder.parent}: {error.strerror or error}") from None
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+        sync(folder.parent)
+        writer.run = Run(folder)
+        return writer
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._lock.close()
+
+    def configure(self, settings: Settings) -> None:
+        write_text(self.run.path, names.CONFIG, to_toml(settings))
+        self.status["progress"] = self.status["progress"] | {"total": settings.total, "unit": settings.unit}
+
+    def publish(self, **changes: Any) -> None:
+        """Write `status`, with these changes and a fresh heartbeat. Any thread may call it."""
+        with self._publishing:
+            self.status.update(changes, host=socket.gethostname(), pid=os.getpid(), heartbeat=time.time())
+            write_text(self.run.path, names.STATUS, to_json(dict(self.status), indent=1))
+
+    def log(self, line: str) -> None:
+        with suppress(OSError), (self.run.path / names.LOG).open("a", encoding="utf-8") as file:
+            file.write(f"{datetime.now():%Y-%m-%d %H:%M:%S} {line}\n")
+
+    def append(self, stream: str, rows: Iterable[Row]) -> None:
+        with (self.run.path / names.stream_file(stream)).open("a", encoding="utf-8") as file:
+            file.writelines(f"{to_json(row)}\n" for row in rows)
+
+    def keep_snapshot(self, done: int, arrays: Arrays) -> None:
+        write_arrays(self.run.path, names.snapshot_file(done), arrays)
+
+    def save(self, checkpoint: Checkpoint, settings: Settings) -> None:
+        """Rows and snapshots so far become permanent, along with the checkpoint."""
+        streams = self._stream_files()
+        for path in [*streams, self.run.path / names.METRICS]:
+            sync(path)
+        notes = {
+            "done": checkpoint.done,
+            "updates": checkpoint.updates,
+            "scores": checkpoint.scores,
+            "lengths": {path.stem: path.stat().st_size for path in streams},
+            "settings": settings.model_dump(mode="json"),
+        }
+        arrays = within("state", checkpoint.state) | within("champion", checkpoint.champion)
+        write_arrays(self.run.path, names.CHECKPOINT, arrays, notes)
+        self._crown(checkpoint)
+
+    def saved_notes(self) -> dict[str, Any]:
+        """The checkpoint's `done`, `settings` and so on, without its arrays. Empty if there is none."""
+        path = self.run.path / names.CHECKPOINT
+        return read_arrays(path, only="champion.")[1] if path.exists() else {}
+
+    def rewind(self, with_state: bool = True) -> Checkpoint:
+        """Drop whatever was written after the last checkpoint, and return that."""
+        folder, checkpoint = self.run.path, Checkpoint(0, 0, blank_status()["champion"], {}, {})
+        lengths: dict[str, int] = {}
+        if (folder / names.CHECKPOINT).exists():
+            arrays, notes = read_arrays(folder / names.CHECKPOINT, only="" if with_state else "champion.")
+            groups = group_of("champion", arrays), group_of("state", arrays)
+            checkpoint, lengths = (
+                Checkpoint(notes["done"], notes["updates"], notes["scores"], *groups),
+                notes["lengths"],
+            )
+        for stream, length in lengths.items():
+            path = folder / names.stream_file(stream)
+            if not path.exists() or path.stat().st_size < length:
+                raise Damaged(f"{path} has lost rows that were saved: restore it from a copy")
+        for inner in names.FOLDERS:  # git and some archivers drop empty folders
+            (folder / inner).mkdir(exist_ok=True)
+        for path in self._stream_files():
+            os.truncate(path, lengths.get(path.stem, 0))
+        for done in self.run.snapshots:
+            if done > checkpoint.done:
+                (folder / names.snapshot_file(done)).unlink()
+        self._crown(checkpoint)
+        return checkpoint
+
+    def stop_requested(self) -> bool:
+        return (self.run.path / names.STOP).exists()
+
+    def tidy(self) -> None:
+        """Clear what an earlier worker left: a stop request and half-written files."""
+        (self.run.path / names.STOP).unlink(missing_ok=True)
+        with self._publishing:
+            shutil.rmtree(self.run.path / names.PARTIAL, ignore_errors=True)
+
+    def _crown(self, checkpoint: Checkpoint) -> None:
+        if checkpoint.champion:
+            write_arrays(self.run.path, names.CHAMPION, checkpoint.champion, checkpoint.scores)
+        self.status["champion"] = checkpoint.scores
+
+    def _stream_files(self) -> list[Path]:
+        return sorted((self.run.path / names.METRICS).glob("*.jsonl"))
+
+
+def versions() -> dict[str, str]:
+    found = {"python": platform.python_version()}
+    for package in ("evoq", "numpy", "numba", "torch", "triton", "gymnasium"):
+        with suppress(PackageNotFoundError):
+            found[package] = version(package)
+    return found

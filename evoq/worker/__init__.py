@@ -1,0 +1,1 @@
+"""Carries runs out: it joins a method to a run's folder."""

@@ -1,0 +1,198 @@
+"""The life of a run: restore, advance, record and save, until it is done or stopped."""
+
+import shlex
+import threading
+import time
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from evoq.errors import Failure, Mistake, Stopped
+from evoq.learning.workshop import Workshop
+from evoq.methods.base import Method, Report
+from evoq.methods.catalogue import method_class
+from evoq.store.format import MAIN_STREAM
+from evoq.store.liveness import HEARTBEAT_SECONDS
+from evoq.store.run import Run, blank_status
+from evoq.store.writer import Checkpoint, Writer
+from evoq.worker.orders import Order
+from evoq.worker.stopping import StopRequest
+
+
+class Audience:
+    """Whoever watches a run from its own process. This one ignores everything."""
+
+    def progress(self, status: dict[str, Any]) -> None:
+        """Called often, with the entries of status.json."""
+
+    def notice(self, line: str) -> None:
+        pass
+
+
+def work(order: Order, audience: Audience | None = None) -> Run:
+    """Carry an order out, and release its run. Raises `Stopped` or `Failure` if it does not finish."""
+    stop = StopRequest()
+    with order.writer, stop.on_signals():
+        _Shift(order, stop, audience or Audience()).run()
+    return order.writer.run
+
+
+class _Shift:
+    """One process's time on a run."""
+
+    def __init__(self, order: Order, stop: StopRequest, audience: Audience) -> None:
+        self.order, self.writer, self.settings = order, order.writer, order.settings
+        self.stop, self.audience, self.status = stop, audience, order.writer.status
+        self.method: Method | None = None
+        self.done = self.first = self.saved = self.status["progress"]["done"]
+        self.phase, self.since, self.trained = "compile", time.monotonic(), 0.0
+
+    def run(self) -> None:
+        again = f"`evoq resume {shlex.quote(self.writer.run.name)}`"
+        try:
+            with _heartbeat(self.writer, self.stop):
+                self._train(self._prepare())
+            self._end("finished")
+        except KeyboardInterrupt:
+            self._give_up("stopped")
+            where = f"{self.settings.unit} {self.done} of {self.settings.total}"
+            raise Stopped(f"{self.writer.run.name} stopped at {where}; go on with {again}") from None
+        except (Failure, Mistake) as error:
+            self._give_up("failed", str(error))
+            raise
+        except Exception as error:
+            self.writer.log(traceback.format_exc())
+            if isinstance(error, OSError):
+                reason = f"cannot save: {error.strerror or error}; put that right, then {again}"
+            else:
+                reason = (
+                    f"{type(error).__name__}: {str(error).partition(chr(10))[0]}; the run's log.txt has more"
+                )
+            self._give_up("failed", reason)
+            raise Failure(reason) from error
+
+    def _prepare(self) -> Method:
+        writer, workshop = self.writer, Workshop(self.order.placements, self._pulse, self._notice)
+        self.status.update(vars(workshop.placement), attempt=self.status["attempt"] + 1)
+        writer.publish(status="running")
+        checkpoint = self._rewind(with_state=True)
+        self._measure()
+        method = method_class(self.settings.method)(
+            self.settings, self.order.task, workshop, writer.run.inputs
+        )
+        if checkpoint.done:
+            method.restore(checkpoint.state)
+        placement = workshop.placement
+        writer.publish(**vars(placement))
+        writer.log(
+            f"started after {self.settings.unit} {self.done}: {placement.backend} on {placement.device}"
+        )
+        if placement.backend == "reference":
+            self._notice("this run uses the reference back end, which is exact but slow")
+        self._measure()
+        self.method, self.phase = method, "train"
+        return method
+
+    def _train(self, method: Method) -> None:
+        saved_at = time.monotonic()
+        while self.done < self.settings.total:
+            if self.stop.made:
+                self._save(method)
+                raise Stopped
+            report = method.advance(self.done)
+            self.done, method.fraction = self.done + 1, 0.0
+            self._record(report)
+            if (
+                self.done == self.settings.total
+                or time.monotonic() - saved_at >= self.settings.checkpoint_seconds
+            ):
+                self._save(method)
+                saved_at = time.monotonic()
+            self._measure()
+
+    def _record(self, report: Report) -> None:
+        self.status["updates"] += report.updates
+        when = {self.settings.unit: self.done}
+        self.writer.append(MAIN_STREAM, [{**when, "updates": self.status["updates"], **report.row}])
+        for stream, rows in report.streams.items():
+            self.writer.append(stream, ({**when, **row} for row in rows))
+        if report.snapshot:
+            self.writer.keep_snapshot(self.done, report.snapshot)
+        self.status["best"] = report.row.get("best", self.status["best"])
+
+    def _save(self, method: Method) -> None:
+        if self.done == self.saved:
+            return
+        champion, scores = method.champion(), blank_status()["champion"]
+        if champion:
+            scores = {"fitness": champion.fitness, "held_out": champion.held_out}
+        arrays = champion.arrays if champion else {}
+        self.writer.save(
+            Checkpoint(self.done, self.status["updates"], scores, arrays, method.state()), self.settings
+        )
+        self.saved = self.done
+
+    def _rewind(self, with_state: bool) -> Checkpoint:
+        checkpoint = self.writer.rewind(with_state)
+        self.done = self.first = self.saved = checkpoint.done
+        self.status.update(updates=checkpoint.updates, best=checkpoint.scores["fitness"])
+        return checkpoint
+
+    def _pulse(self) -> None:
+        if self.stop.overdue or (self.stop.made and self.method is None):
+            raise Stopped
+        self._measure()
+
+    def _notice(self, line: str) -> None:
+        self.writer.log(line)
+        self.audience.notice(line)
+
+    def _measure(self) -> None:
+        """Bring the status's times and progress up to date. The heartbeat writes them out."""
+        now = time.monotonic()
+        spent, self.since = now - self.since, now
+        self.trained += spent if self.phase == "train" else 0.0
+        fraction = self.method.fraction if self.method else 0.0
+        advanced, left = self.done + fraction - self.first, self.settings.total - self.done - fraction
+        seconds_left = self.trained / advanced * left if self.method and advanced else None
+        self.status["seconds"] = self.status["seconds"] | {
+            self.phase: self.status["seconds"][self.phase] + spent
+        }
+        changes = {"done": self.done, "fraction": fraction, "seconds_left": seconds_left}
+        self.status["progress"] = self.status["progress"] | changes
+        self.audience.progress(self.status)
+
+    def _end(self, status: str, error: str | None = None) -> None:
+        self.method = None
+        self._measure()
+        self.writer.log(f"{status} after {self.settings.unit} {self.done}" + (f": {error}" if error else ""))
+        self.writer.publish(status=status, error=error)
+
+    def _give_up(self, status: str, error: str | None = None) -> None:
+        """Leave the folder as its last checkpoint has it. If even that fails, the run shows as crashed."""
+        with suppress(OSError, Failure):
+            self._rewind(with_state=False)
+        with suppress(OSError):
+            self._end(status, error)
+
+
+@contextmanager
+def _heartbeat(writer: Writer, stop: StopRequest) -> Iterator[None]:
+    """Publish the status, and look for a stop request in the folder, whatever the main thread is doing."""
+    over = threading.Event()
+
+    def beat() -> None:
+        while not over.wait(HEARTBEAT_SECONDS):
+            with suppress(OSError):  # a full disk is reported by the next save
+                if not stop.made and writer.stop_requested():
+                    stop.make()
+                writer.publish()
+
+    thread = threading.Thread(target=beat, name="heartbeat", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        over.set()
+        thread.join()
