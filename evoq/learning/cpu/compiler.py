@@ -50,7 +50,7 @@ def _folder(sources: tuple[str, ...]) -> Path:
     for pattern in ("learning/cpu/compiler.py", *sources):
         for source in sorted(Path(__file__).parents[2].glob(pattern)):
             digest.update(source.read_bytes())
-    return cache_folder(sources) / "numba" / digest.hexdigest()[:16]
+    return cache_folder() / "numba" / digest.hexdigest()[:16]
 
 
 class _Pulsing(event.Listener):  # type: ignore[misc]

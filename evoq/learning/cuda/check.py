@@ -1,0 +1,68 @@
+"""The start-up check: a few members run a plan's own kernels beside the reference, on the user's card."""
+
+from evoq.arrays import Arrays
+from evoq.errors import Failure
+from evoq.learning.cuda.rehearsal import Rehearsal, small
+from evoq.learning.cuda.stages import is_wide
+from evoq.learning.plan import Plan
+from evoq.learning.reference.learner import ReferenceLearner
+from evoq.tasks.base import Task
+
+EXACT_TOLERANCES = 1e-4, 0.01
+"""For outcomes and for learning, where all products are in float32."""
+
+TF32_TOLERANCES = 3e-3, 0.15
+"""The same with TF32, which switches about one ReLU in a thousand and so moves a gradient by √0.001."""
+
+ATTEMPTS = 4
+"""Rounding now and then switches a ReLU that matters. A fault shows on every draw."""
+
+
+def verify(plan: Plan, task: Task, device: str) -> None:
+    """Raise Failure unless `plan`'s kernels compile, repeat their bits and agree with the reference."""
+    try:
+        fault = _find_fault(small(plan), task, device)
+    except Exception as error:  # Triton, its assembler and the driver share no narrower base
+        raise _failure(device, _one_line(error)) from error
+    if fault:
+        raise _failure(device, fault)
+
+
+def mismatch(plan: Plan, rehearsal: Rehearsal, played: Arrays) -> str | None:
+    """The first way in which `played` is further from the reference than rounding explains."""
+    wide = any(is_wide(layer.inputs, layer.outputs) for layer in plan.actor.layers + plan.critic.layers)
+    measured = rehearsal.outcome_errors(played), rehearsal.learning_errors(played)
+    for errors, allowed in zip(measured, TF32_TOLERANCES if wide else EXACT_TOLERANCES, strict=True):
+        for name, error in errors.items():
+            if not error <= allowed:  # a NaN fails
+                return f"off the reference by {error:.2g} in {name}, where {allowed:.2g} is allowed"
+    return None
+
+
+def _find_fault(plan: Plan, task: Task, device: str) -> str | None:
+    from evoq.learning.cuda.learner import TritonLearner  # a Triton that cannot load fails the check too
+
+    learner, reference = TritonLearner(plan, device), ReferenceLearner(plan, device)
+    for seed in range(ATTEMPTS):
+        rehearsal = Rehearsal(reference, task, seed)
+        # A stretch of steps is launched plainly when first met, and replayed as a graph from then on.
+        first, second = rehearsal.play(learner), rehearsal.play(learner)
+        for name in first:
+            if first[name].tobytes() != second[name].tobytes():
+                return f"two runs from one state gave different bits in {name}"
+        fault = mismatch(plan, rehearsal, second)
+        if fault is None:
+            break
+    return fault
+
+
+def _failure(device: str, fault: str) -> Failure:
+    return Failure(f"The Triton kernels failed their check on {device} ({fault}); use --backend reference.")
+
+
+def _one_line(error: BaseException) -> str:
+    """A compile error is a chain of listings, and its cause is at the end."""
+    while error.__cause__:
+        error = error.__cause__
+    lines = (getattr(error, "error_message", None) or str(error)).strip().splitlines()
+    return ": ".join([type(error).__name__, *lines[:1]])
