@@ -1,0 +1,29 @@
+"""A critic's Q and training signal, dQ/da, for a single continuous action."""
+
+import numpy as np
+
+from evoq.arrays import Array, Doubles
+from evoq.networks.layout import Layout
+
+CHUNK = 60_000
+"""Activations computed at a time: few enough to stay in cache, whatever the critic's widths."""
+
+
+def evaluate(layout: Layout, weights: Array, observations: Array, actions: Array) -> tuple[Doubles, Doubles]:
+    """Q and dQ/da, each [n, m], at observations [n, k] and actions [m] or [n, m]."""
+    (first, first_bias), (joint, joint_bias), *rest = layout.split(np.asarray(weights, np.float64))
+    actions = np.broadcast_to(actions, (len(observations), np.shape(actions)[-1]))
+    # The state's path is the same for every action, so it is taken once. Activations are [unit, point].
+    state = (np.maximum(observations @ first + first_bias, 0) @ joint[:-1] + joint_bias).T
+    q, signal = np.empty(actions.shape), np.empty(actions.shape)
+    stride = max(8, CHUNK // (max(layout.widths[2:]) * actions.shape[1]))
+    for start in range(0, len(q), stride):
+        rows = slice(start, start + stride)
+        sums = np.repeat(state[:, rows], actions.shape[1], axis=1)
+        slopes = joint[-1][:, None]
+        sums += slopes * actions[rows].ravel()
+        for matrix, bias in rest:
+            slopes = matrix.T @ (slopes * (sums > 0))
+            sums = matrix.T @ np.maximum(sums, 0, out=sums) + bias.T
+        q[rows], signal[rows] = sums.reshape(-1, actions.shape[1]), slopes.reshape(-1, actions.shape[1])
+    return q, signal

@@ -1,0 +1,65 @@
+"""Settings of the runs that begin from saved critics."""
+
+from typing import Annotated, Any, ClassVar
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from evoq.config.actor_critic import FittingSettings
+from evoq.config.base import Count, Episodes, Settings, Widths
+
+LARGE_ACTOR = 10_000
+"""Weights beyond which `large_episodes` applies."""
+
+
+def _architectures(value: Any) -> Any:
+    """`actors=20,10` and `actors=[20,10]` are each one architecture, not two."""
+    nested = isinstance(value, list | tuple) and not any(isinstance(entry, int) for entry in value)
+    return value if nested else [value]
+
+
+Architectures = Annotated[
+    tuple[Widths, ...],
+    BeforeValidator(_architectures),
+    AfterValidator(lambda actors: tuple(dict.fromkeys(actors))),
+    Field(min_length=1, max_length=16),
+]
+
+
+class TeachSettings(FittingSettings):
+    """Saved critics train fresh actors. The defaults are those of Table 1 in Leite et al. (2020)."""
+
+    unit = "episode"
+    presets: ClassVar[dict[str, dict[str, Any]]] = {
+        "quick": {
+            "actors": ((5,), (20, 10), (32, 16)),
+            "episodes": 100,
+            "actor_rate": 1e-3,
+            "assess_every": 5,
+        },
+        "paper": {"large_episodes": 1000},
+    }
+
+    episodes: Episodes = 5000
+    actors: Architectures = Field(
+        default=((5,), (20, 10), (400, 300)), description="The hidden widths of each kind of actor taught."
+    )
+    pupils: int = Field(default=10, ge=1, le=1000, description="Fresh actors of each kind, for each critic.")
+    assess_every: Count = Field(default=25, description="Episodes between measurements of fitness.")
+    large_episodes: int = Field(
+        default=0,
+        ge=0,
+        description=f"Actors of over {LARGE_ACTOR:,} weights stop after this many episodes; 0 is no limit.",
+    )
+
+
+class ImportSettings(Settings):
+    """Critics that were made elsewhere."""
+
+    unit = "critic"
+    presets: ClassVar[dict[str, dict[str, Any]]] = {"quick": {}}
+
+    critic: Widths = Field(
+        default=(20, 10), min_length=2, description="The critic's hidden widths; the action joins the first."
+    )
+    critics: Count = Field(default=1, description="How many critics the file held.")
+    group: str = Field(default="", max_length=200, description="Their group. If empty, the run's name.")
