@@ -15,12 +15,12 @@ from evoq.store.folders import runs_folder
 def doctor(runs: Runs = None) -> None:
     """Check the installation, the kernels and any GPUs."""
     from evoq.learning.cache import cache_folder
-    from evoq.learning.hardware import free_host_memory
+    from evoq.learning.hardware import host_memory
     from evoq.store.writer import versions
 
     rows = [
         ("ok", "versions", ", ".join(f"{name} {number}" for name, number in versions().items())),
-        ("ok", "memory", f"{free_host_memory() / 1e9:.1f} GB free"),
+        ("ok", "memory", f"{host_memory()[0] / 1e9:.1f} GB free"),
         _folder("runs", runs_folder(runs), "choose another with --runs or EVOQ_RUNS"),
         _folder("cache", cache_folder(), "every run will compile afresh until EVOQ_CACHE names another"),
         _processor(),
@@ -46,15 +46,12 @@ def _processor() -> tuple[str, str, str]:
 
 
 def _cards() -> list[tuple[str, str, str]]:
-    from evoq.learning.hardware import has_gpu
+    from evoq.learning.hardware import cards
 
-    if not has_gpu():
-        return [("-", "gpu", "no NVIDIA GPU is visible, so runs use the CPU")]
-    import torch
-
-    if not torch.cuda.is_available():
-        return [("FAULT", "gpu", f"torch {torch.__version__} cannot use the GPU: install a CUDA build")]
-    return [_trial(f"cuda:{n}", torch.cuda.get_device_name(n)) for n in range(torch.cuda.device_count())]
+    trials = [
+        _trial(f"cuda:{card.number}", f"{card.name}, {card.free / 1e9:.1f} GB free") for card in cards()
+    ]
+    return trials or [("-", "gpu", "no NVIDIA GPU is visible, so runs use the CPU")]
 
 
 def _trial(device: str, description: str) -> tuple[str, str, str]:

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from evoq.cli import analysis, doctor, saved, training
+from evoq.cli import analysis, doctor, jobs, saved, training
 from evoq.cli.options import Runs
 from evoq.cli.output import say
 from evoq.errors import Failure, Mistake
@@ -25,6 +25,9 @@ app.command("settings")(training.settings)
 app.command("resume")(training.resume)
 app.command("list")(saved.list_runs)
 app.command("show")(saved.show)
+app.command("watch")(jobs.watch)
+app.command("stop")(jobs.stop)
+app.command("limits")(jobs.limits)
 app.command("export")(saved.export)
 app.command("rm")(saved.rm)
 app.add_typer(analysis.commands)

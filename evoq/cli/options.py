@@ -20,3 +20,4 @@ Runs = Annotated[
     Path | None, Option("--runs", metavar="FOLDER", help="Where runs live, if not $EVOQ_RUNS or ./runs.")
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on standard output.")]
+Detach = Annotated[bool, Option("--detach", help="Queue in the background, and return at once.")]

@@ -54,3 +54,21 @@ def print_summary(summary: dict[str, Any], with_settings: bool = False) -> None:
     if with_settings:
         print()
         print_table([(name, as_typed(value)) for name, value in summary["config"].items()])
+
+
+def print_runs(summaries: list[dict[str, Any]]) -> None:
+    header = ["NAME", "METHOD", "TASK", "STATUS", "DONE", "HELD OUT", "FITNESS", "TIME"]
+    print_table([header, *map(_row, summaries)], right={4, 5, 6, 7})
+
+
+def _row(summary: dict[str, Any]) -> list[str]:
+    return [
+        summary["name"],
+        summary["method"] or "?",
+        summary["config"].get("task", "?"),
+        summary["status"],
+        "{done}/{total}".format(**summary["progress"]),
+        score(summary["champion"]["held_out"]),
+        score(summary["champion"]["fitness"]),
+        duration(summary["seconds"]["train"]),
+    ]

@@ -15,6 +15,8 @@ LONGEST_SILENCE = 300.0
 
 def describe(status: dict[str, Any]) -> str:
     progress = status["progress"]
+    if status["status"] == "queued":
+        return "queued"
     parts = [f"{progress['unit']} {progress['done']}/{progress['total']}"]
     if status["best"] is not None:
         parts.append(f"best {score(status['best'])}")
@@ -27,13 +29,13 @@ class Lines(Audience):
     """A line at the start, after the first unit, at each tenth, and at least every five minutes."""
 
     def __init__(self, name: str) -> None:
-        self._name, self._said, self._stage = name, 0.0, (False, -1)
+        self._name, self._said, self._stage = name, 0.0, (False, False, -1)
         self._first: int | None = None
 
     def progress(self, status: dict[str, Any]) -> None:
         done, total = status["progress"]["done"], status["progress"]["total"]
         self._first = done if self._first is None else self._first
-        stage = done > self._first, 10 * done // max(total, 1)
+        stage = status["status"] != "queued", done > self._first, 10 * done // max(total, 1)
         if stage > self._stage or time.monotonic() - self._said > LONGEST_SILENCE:
             self._stage, self._said = stage, time.monotonic()
             say(f"{self._name}: {describe(status)}")
@@ -57,7 +59,11 @@ class Bar(Audience):
 
     def progress(self, status: dict[str, Any]) -> None:
         progress = status["progress"]
-        if progress["done"] or status["seconds"]["train"]:
+        if status["status"] == "queued" or not status["seconds"]["train"]:
+            self.bar.update(
+                self._task, text="queued" if status["status"] == "queued" else "preparing kernels"
+            )
+        else:
             completed = progress["done"] + progress["fraction"]
             self.bar.update(self._task, total=progress["total"], completed=completed, text=describe(status))
 

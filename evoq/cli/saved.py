@@ -2,13 +2,13 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from evoq.cli.options import Json, OneRun, Runs, SomeRuns
-from evoq.cli.output import print_json, print_summary, print_table, say
-from evoq.config.words import duration, printable, score
+from evoq.cli.output import print_json, print_runs, print_summary, say
+from evoq.config.words import printable
 from evoq.errors import Mistake
 from evoq.store.folders import all_runs, remove, require_idle, runs_folder, select, select_one
 from evoq.store.format import MAIN_STREAM
@@ -21,23 +21,9 @@ def list_runs(runs: Runs = None, json: Json = False) -> None:
     if json:
         print_json(summaries)
     elif summaries:
-        header = ["NAME", "METHOD", "TASK", "STATUS", "DONE", "HELD OUT", "FITNESS", "TIME"]
-        print_table([header, *map(_row, summaries)], right={4, 5, 6, 7})
+        print_runs(summaries)
     else:
         say(f"No runs in {root} yet. Start one with: evoq run eq")
-
-
-def _row(summary: dict[str, Any]) -> list[str]:
-    return [
-        summary["name"],
-        summary["method"] or "?",
-        summary["config"].get("task", "?"),
-        summary["status"],
-        "{done}/{total}".format(**summary["progress"]),
-        score(summary["champion"]["held_out"]),
-        score(summary["champion"]["fitness"]),
-        duration(summary["seconds"]["train"]),
-    ]
 
 
 def show(pattern: OneRun, runs: Runs = None, json: Json = False) -> None:

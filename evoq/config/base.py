@@ -25,13 +25,26 @@ Discount = Annotated[Fraction, Field(description="γ: what a reward is worth for
 TaskName = Annotated[str, Field(min_length=1, description="The task to learn.")]
 
 
-class Settings(BaseModel):
+class Checked(BaseModel):
+    """Values that users type: frozen, finite, and with no unknown names."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, validate_default=True)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _true_is_no_number(cls, value: Any, info: ValidationInfo) -> Any:
+        entries = value if isinstance(value, list | tuple) else [value]
+        wanted = cls.model_fields[str(info.field_name)].annotation
+        if wanted is not bool and any(isinstance(entry, bool) for entry in entries):
+            raise ValueError("it is not a true-or-false setting")
+        return value
+
+
+class Settings(Checked):
     """A field's default is what a saved run takes if it has no value for it, so defaults never change.
 
     To change what new runs do, change a preset.
     """
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, validate_default=True)
 
     presets: ClassVar[dict[str, dict[str, Any]]]
     """Changes from the defaults, by name. "quick" is used when none is named."""
@@ -44,15 +57,6 @@ class Settings(BaseModel):
     checkpoint_seconds: Amount = Field(
         default=30.0, description="Time between saves; 0 saves at every chance."
     )
-
-    @field_validator("*", mode="before")
-    @classmethod
-    def _true_is_no_number(cls, value: Any, info: ValidationInfo) -> Any:
-        entries = value if isinstance(value, list | tuple) else [value]
-        wanted = cls.model_fields[str(info.field_name)].annotation
-        if wanted is not bool and any(isinstance(entry, bool) for entry in entries):
-            raise ValueError("it is not a true-or-false setting")
-        return value
 
     @property
     def total(self) -> int:

@@ -4,14 +4,16 @@ import reprlib
 import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import tomli_w
 from pydantic import ValidationError
 
-from evoq.config.base import Settings
+from evoq.config.base import Checked, Settings
 from evoq.config.catalogue import METHODS, settings_class
 from evoq.errors import Mistake, unknown
+
+Kind = TypeVar("Kind", bound=Checked)
 
 _LEADING = ("method", "task", "seed", "population", "generations", "episodes", "elites", "actor", "critic")
 
@@ -35,11 +37,15 @@ def resolve(method: str, preset: str = "quick", *layers: Mapping[str, Any]) -> S
 
 def validate(values: Mapping[str, Any]) -> Settings:
     """Settings from values that name their method. Whatever is missing takes its default."""
-    kind = settings_class(str(values.get("method")))
+    method = str(values.get("method"))
+    return check(settings_class(method), values, f"{method} setting", f"see `evoq settings {method}`")
+
+
+def check(kind: type[Kind], values: Mapping[str, Any], noun: str, listing: str = "") -> Kind:
+    """The values as a `kind`, or a one-line `Mistake`. `noun` and `listing` serve where a name is unknown."""
     for name in values:
         if name not in kind.model_fields:
-            listing = f"see `evoq settings {values['method']}`"
-            raise unknown(f"{values['method']} setting", name, kind.model_fields, listing)
+            raise unknown(noun, name, kind.model_fields, listing)
     try:
         return kind.model_validate(values)
     except ValidationError as error:

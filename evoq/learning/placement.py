@@ -2,23 +2,29 @@
 
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import NamedTuple
 
 from evoq.errors import Mistake, unknown
-from evoq.learning.hardware import free_host_memory, has_gpu
+from evoq.learning import hardware
 
 BACKENDS = ("auto", "reference", "numba", "triton")
+CUDA_CONTEXT = 800_000_000
+"""Bytes that a process takes on a card before it holds any tensor, with a margin."""
 
 
 @dataclass(frozen=True)
 class Placement:
+    """A `patient` request will wait in the queue, so memory need only exist, not be free now."""
+
     device: str = "auto"
     backend: str = "auto"
+    patient: bool = False
 
     def __post_init__(self) -> None:
-        if not re.fullmatch(r"auto|cpu|cuda(:[0-9]+)?", self.device):
+        if not re.fullmatch(r"auto|cpu|cuda(:[0-9]{1,4})?", self.device):
             raise Mistake(f"unknown device {self.device!r}: choose from auto, cpu, cuda, cuda:N")
         if self.backend not in BACKENDS:
             raise unknown("back end", self.backend, BACKENDS)
@@ -30,66 +36,63 @@ class Footprint(NamedTuple):
     state: int
     host: int = 0
 
+    def at(self, placement: Placement) -> tuple[int, int]:
+        """Bytes of main memory and of a card's. Checkpoints pass through main memory wherever a run is."""
+        # Autograd holds gradients and several temporary copies.
+        working = self.state * (4 if placement.backend == "reference" else 1)
+        if placement.device == "cpu":
+            return working + self.host, 0
+        return self.state + self.host, working + CUDA_CONTEXT
+
 
 def place(asked: Placement, footprint: Footprint) -> list[Placement]:
     """The placements that meet the request, best first. Later ones serve if a card fails its check."""
-    if asked.device.startswith("cuda"):
-        if asked.backend == "numba":
-            raise Mistake("the numba back end runs on the CPU: use --device cpu or --backend triton")
-        card = _card(asked, footprint)
-        if asked.backend == "auto":
-            return [
-                *([Placement(card, "triton")] if find_spec("triton") else []),
-                Placement(card, "reference"),
-            ]
-        return [Placement(card, asked.backend)]
-    if asked.backend == "triton" and os.environ.get("TRITON_INTERPRET") != "1":
-        if asked.device == "cpu":
-            raise Mistake("the triton back end needs a GPU: use --device cuda or --backend numba")
-        return [Placement(_card(asked, footprint), "triton")]
+    compiled_triton = asked.backend == "triton" and os.environ.get("TRITON_INTERPRET") != "1"
+    if asked.device == "cpu" and compiled_triton:
+        raise Mistake("the triton back end needs a GPU: use --device cuda or --backend numba")
+    if asked.device.startswith("cuda") or compiled_triton:
+        return _on_card(asked, footprint)
+    best = []
+    if asked.device == "auto" and asked.backend in ("auto", "reference"):
+        with suppress(Mistake):  # there is no card, or it is full, or torch cannot use it
+            best = _on_card(asked, footprint)[:1]
     processor = Placement("cpu", "numba" if asked.backend == "auto" else asked.backend)
-    if asked.device == "auto" and asked.backend in ("auto", "reference") and has_gpu():
-        try:
-            best = place(Placement("cuda", asked.backend), footprint)[0]
-        except Mistake:
-            pass  # the card is full, or torch cannot use it
-        else:
-            return [best, processor] if _needs(processor, footprint) <= free_host_memory() else [best]
-    _require(_needs(processor, footprint), free_host_memory(), "memory")
-    return [processor]
+    _require(footprint.at(processor)[0], hardware.host_memory()[asked.patient], "memory")
+    return [*best, processor]
 
 
-def _needs(placement: Placement, footprint: Footprint) -> int:
-    # Autograd holds gradients and several temporary copies.
-    state = footprint.state * (4 if placement.backend == "reference" else 1)
-    return state + (footprint.host if placement.device == "cpu" else 0)
-
-
-def _card(asked: Placement, footprint: Footprint) -> str:
-    if not has_gpu():
+def _on_card(asked: Placement, footprint: Footprint) -> list[Placement]:
+    if asked.backend == "numba":
+        raise Mistake("the numba back end runs on the CPU: use --device cpu or --backend triton")
+    cards, number = hardware.cards(), asked.device.partition(":")[2]
+    if not cards:
         raise Mistake("no NVIDIA GPU is visible here: use --device cpu, or see `evoq doctor`")
+    if number and int(number) >= len(cards):
+        raise Mistake(f"there is no GPU {asked.device}: the last is cuda:{len(cards) - 1}")
+    if asked.backend != "reference" and not find_spec("triton"):
+        raise Mistake("triton is not installed: install it, or use --backend reference")
+    _require_cuda_torch()
+    card = cards[int(number)] if number else max(cards, key=lambda card: card.free)
+    backends = ["triton", "reference"] if asked.backend == "auto" else [asked.backend]
+    placements = [Placement(f"cuda:{card.number}", backend) for backend in backends]
+    on_host, on_card = footprint.at(placements[0])
+    _require(on_card, card.total if asked.patient else card.free, "GPU memory")
+    _require(on_host, hardware.host_memory()[asked.patient], "memory")
+    return placements
+
+
+def _require_cuda_torch() -> None:
     import torch
 
-    count, number = torch.cuda.device_count(), int(asked.device.partition(":")[2] or 0)
     if not torch.cuda.is_available():
         raise Mistake(
             f"torch {torch.__version__} cannot use the GPU: install a CUDA build, or use --device cpu"
         )
-    if number >= count:
-        raise Mistake(f"there is no GPU cuda:{number}: the last is cuda:{count - 1}")
-    if asked.backend == "triton" and not find_spec("triton"):
-        raise Mistake("triton is not installed: install it, or use --backend reference")
-    card = f"cuda:{number}"
-    _require(
-        _needs(Placement(card, asked.backend), footprint), torch.cuda.mem_get_info(card)[0], "GPU memory"
-    )
-    _require(footprint.state + footprint.host, free_host_memory(), "memory")  # a checkpoint passes through it
-    return card
 
 
-def _require(needed: int, free: int, kind: str) -> None:
-    if needed > free:
+def _require(needed: int, room: int, kind: str) -> None:
+    if needed > room:
         raise Mistake(
-            f"this run needs about {needed / 1e9:,.1f} GB of {kind} and {free / 1e9:,.1f} GB is free: "
-            "lower the population, the networks' widths or the replay"
+            f"this run needs about {needed / 1e9:,.1f} GB of {kind}, and there is room for "
+            f"{room / 1e9:,.1f} GB: lower the population, the networks' widths or the replay"
         )

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shutil
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -12,7 +13,7 @@ from typing import IO
 
 from evoq.errors import Mistake, unknown
 from evoq.store import format as names
-from evoq.store.liveness import beats_elsewhere, claim, is_claimed
+from evoq.store.liveness import ACTIVE, has_worker, try_lock
 from evoq.store.run import Run
 
 PathLike = str | os.PathLike[str]
@@ -48,10 +49,12 @@ def taken(folder: Path) -> Mistake:
     )
 
 
-def free_name(root: Path, stem: str) -> str:
-    """`stem`, or else the first of stem-2, stem-3, ... that is free."""
+def free_name(root: Path, stem: str, suffixes: Sequence[str] = ("",)) -> str:
+    """`stem`, or else the first of stem-2, stem-3, ... that is free with each of the suffixes."""
     candidates = (stem if n == 1 else f"{stem}-{n}" for n in count(1))
-    return next(name for name in candidates if not os.path.lexists(root / name))
+    return next(
+        name for name in candidates if not any(os.path.lexists(root / (name + end)) for end in suffixes)
+    )
 
 
 def is_run(folder: Path) -> bool:
@@ -107,17 +110,23 @@ def natural_order(name: str) -> list[str]:
     return [part.zfill(20) if n % 2 else part for n, part in enumerate(re.split(r"([0-9]+)", name))]
 
 
-def claim_idle(run: Run) -> IO[bytes]:
-    """The lock of a run that no worker has."""
-    lock = None if beats_elsewhere(run.last_word()) else claim(run.path)
-    if lock is None:
-        raise _busy(run)
-    return lock
+def is_live(run: Run) -> bool:
+    return has_worker(run.path, run.last_word())
 
 
 def require_idle(run: Run) -> None:
-    if is_claimed(run.path) or beats_elsewhere(run.last_word()):
+    if run.status in ACTIVE:
         raise _busy(run)
+
+
+def claim_idle(run: Run) -> IO[bytes]:
+    """The lock of a run that no worker has."""
+    require_idle(run)
+    # Readers hold it for an instant, and a worker that has just ended holds it until it exits.
+    lock = try_lock(run.path / names.LOCK, seconds=5)
+    if lock is None:
+        raise _busy(run)
+    return lock
 
 
 def _busy(run: Run) -> Mistake:

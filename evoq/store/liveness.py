@@ -1,13 +1,16 @@
 """Whether a run has a worker.
 
 A worker holds a lock on a file in the folder. The system drops it however the worker ends, and neither
-a reused process id nor a copy of the folder can fake it. From another host, whose locks may not be
-seen here, a fresh heartbeat counts too.
+a reused process id nor a copy of the folder can fake it. Another host's locks may not be seen here, so
+a worker also touches that file as a heartbeat, which is judged by the shared disk's clock, not by ours.
 """
 
 import fcntl
+import os
 import socket
+import tempfile
 import time
+from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any
 
@@ -18,29 +21,50 @@ SILENCE_SECONDS = 8.0
 ACTIVE = ("queued", "running")
 
 
-def claim(folder: Path) -> IO[bytes] | None:
-    """Take the run's lock until the file returned is closed. None if another process has it."""
-    file = (folder / LOCK).open("ab")
-    for _ in range(25):  # readers hold it for an instant
+def try_lock(path: Path, seconds: float = 0.0) -> IO[bytes] | None:
+    """Hold the lock until the file returned, and every copy of it, is closed. None if another has it."""
+    file, deadline = path.open("ab"), time.monotonic() + seconds
+    while True:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
+            if time.monotonic() >= deadline:
+                file.close()
+                return None
             time.sleep(0.02)
         else:
             return file
-    file.close()
-    return None
 
 
-def is_claimed(folder: Path) -> bool:
+def is_held(path: Path) -> bool:
     try:
-        with (folder / LOCK).open("rb") as file:
+        with path.open("rb") as file:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
     except OSError as error:
         return isinstance(error, BlockingIOError)
     return False
 
 
-def beats_elsewhere(status: dict[str, Any]) -> bool:
-    elsewhere = status["status"] in ACTIVE and status["host"] != socket.gethostname()
-    return bool(elsewhere and abs(time.time() - status["heartbeat"]) < SILENCE_SECONDS)
+def has_worker(folder: Path, status: dict[str, Any]) -> bool:
+    return is_held(folder / LOCK) or beats_elsewhere(folder, status)
+
+
+def beats_elsewhere(folder: Path, status: dict[str, Any]) -> bool:
+    if status["status"] not in ACTIVE or status["host"] == socket.gethostname():
+        return False
+    try:
+        with (folder / LOCK).open("rb") as file:  # opening makes NFS fetch the time afresh
+            touched = os.fstat(file.fileno()).st_mtime
+    except OSError:
+        return False
+    now = time.time() + _disk_clock_lead(folder.parent, int(time.monotonic() // 60))
+    return abs(now - touched) < SILENCE_SECONDS
+
+
+@lru_cache(maxsize=16)
+def _disk_clock_lead(folder: Path, minute: int) -> float:
+    try:
+        with tempfile.TemporaryFile(dir=folder, prefix=".") as file:
+            return os.fstat(file.fileno()).st_mtime - time.time()
+    except OSError:  # another user's folder
+        return 0.0

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from evoq.errors import Damaged, Mistake, unknown
 from evoq.store import format as names
 from evoq.store.files import read_arrays
-from evoq.store.liveness import ACTIVE, beats_elsewhere, is_claimed
+from evoq.store.liveness import ACTIVE, has_worker
 
 if TYPE_CHECKING:
     from evoq.arrays import Arrays, Floats
@@ -97,7 +97,7 @@ class Run:
     def state(self) -> dict[str, Any]:
         """The worker's last word, with `crashed` in place of a claim to be at work that is no longer true."""
         state = self.last_word()
-        if state["status"] in ACTIVE and not (is_claimed(self.path) or beats_elsewhere(state)):
+        if state["status"] in ACTIVE and not has_worker(self.path, state):
             latest = self.last_word()  # it may have ended well, or been resumed, since the first reading
             if latest == state:
                 latest["status"], latest["progress"]["seconds_left"] = "crashed", None

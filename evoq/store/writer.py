@@ -49,6 +49,11 @@ class Writer:
         return cls(run, claim_idle(run))
 
     @classmethod
+    def inherit(cls, run: Run, descriptor: int) -> Self:
+        """A writer whose lock another process took, and passed on by its `fileno`."""
+        return cls(run, os.fdopen(descriptor, "ab"))
+
+    @classmethod
     def create(cls, folder: Path, settings: Settings, task: TaskInfo, inputs: Arrays | None = None) -> Self:
         """A new, queued run. Its folder appears whole or not at all."""
         identity = uuid.uuid4().hex
@@ -86,7 +91,21 @@ class Writer:
         return self
 
     def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._lock.close()
+
+    @property
+    def closed(self) -> bool:
+        return self._lock.closed
+
+    def fileno(self) -> int:
+        return self._lock.fileno()
+
+    def beat(self) -> None:
+        """Show other hosts that the run is live."""
+        os.utime(self.fileno())
 
     def configure(self, settings: Settings) -> None:
         write_text(self.run.path, names.CONFIG, to_toml(settings))
@@ -95,6 +114,7 @@ class Writer:
     def publish(self, **changes: Any) -> None:
         """Write `status`, with these changes and a fresh heartbeat. Any thread may call it."""
         with self._publishing:
+            self.beat()
             self.status.update(changes, host=socket.gethostname(), pid=os.getpid(), heartbeat=time.time())
             write_text(self.run.path, names.STATUS, to_json(dict(self.status), indent=1))
 

@@ -1,11 +1,9 @@
 """The life of a run: restore, advance, record and save, until it is done or stopped."""
 
 import shlex
-import threading
 import time
 import traceback
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import Any
 
 from evoq.errors import Failure, Mistake, Stopped
@@ -13,11 +11,10 @@ from evoq.learning.workshop import Workshop
 from evoq.methods.base import Method, Report
 from evoq.methods.catalogue import method_class
 from evoq.store.format import MAIN_STREAM
-from evoq.store.liveness import HEARTBEAT_SECONDS
 from evoq.store.run import Run, blank_status
-from evoq.store.writer import Checkpoint, Writer
+from evoq.store.writer import Checkpoint
 from evoq.worker.orders import Order
-from evoq.worker.stopping import StopRequest
+from evoq.worker.stopping import StopRequest, every_beat
 
 
 class Audience:
@@ -51,7 +48,7 @@ class _Shift:
     def run(self) -> None:
         again = f"`evoq resume {shlex.quote(self.writer.run.name)}`"
         try:
-            with _heartbeat(self.writer, self.stop):
+            with every_beat(self._beat):
                 self._train(self._prepare())
             self._end("finished")
         except KeyboardInterrupt:
@@ -74,8 +71,7 @@ class _Shift:
 
     def _prepare(self) -> Method:
         writer, workshop = self.writer, Workshop(self.order.placements, self._pulse, self._notice)
-        self.status.update(vars(workshop.placement), attempt=self.status["attempt"] + 1)
-        writer.publish(status="running")
+        writer.publish(status="running", attempt=self.status["attempt"] + 1)
         checkpoint = self._rewind(with_state=True)
         self._measure()
         method = method_class(self.settings.method)(
@@ -84,7 +80,7 @@ class _Shift:
         if checkpoint.done:
             method.restore(checkpoint.state)
         placement = workshop.placement
-        writer.publish(**vars(placement))
+        writer.publish(device=placement.device, backend=placement.backend)
         writer.log(
             f"started after {self.settings.unit} {self.done}: {placement.backend} on {placement.device}"
         )
@@ -139,6 +135,11 @@ class _Shift:
         self.status.update(updates=checkpoint.updates, best=checkpoint.scores["fitness"])
         return checkpoint
 
+    def _beat(self) -> None:
+        if not self.stop.made and self.writer.stop_requested():
+            self.stop.make()
+        self.writer.publish()
+
     def _pulse(self) -> None:
         if self.stop.overdue or (self.stop.made and self.method is None):
             raise Stopped
@@ -175,24 +176,3 @@ class _Shift:
             self._rewind(with_state=False)
         with suppress(OSError):
             self._end(status, error)
-
-
-@contextmanager
-def _heartbeat(writer: Writer, stop: StopRequest) -> Iterator[None]:
-    """Publish the status, and look for a stop request in the folder, whatever the main thread is doing."""
-    over = threading.Event()
-
-    def beat() -> None:
-        while not over.wait(HEARTBEAT_SECONDS):
-            with suppress(OSError):  # a full disk is reported by the next save
-                if not stop.made and writer.stop_requested():
-                    stop.make()
-                writer.publish()
-
-    thread = threading.Thread(target=beat, name="heartbeat", daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        over.set()
-        thread.join()

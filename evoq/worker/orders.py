@@ -1,7 +1,9 @@
-"""Checks a request to start or resume a run. A mistake is found here, before anything is written."""
+"""Checks a request to start or resume runs. A mistake is found here, before anything is written."""
 
-from collections.abc import Mapping
-from contextlib import ExitStack
+import re
+import resource
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,14 +19,31 @@ from evoq.store.writer import Writer
 from evoq.tasks.base import Task
 from evoq.tasks.catalogue import open_task
 
+MOST_RUNS = 1000
+"""In one request."""
+
 
 class Order(NamedTuple):
-    """A run that is claimed and ready for `work`."""
+    """A run that is claimed and ready for `work`. `placements` are where it would go now, best first."""
 
     writer: Writer
     settings: Settings
     task: Task
+    asked: Placement
     placements: list[Placement]
+
+
+def parse_seeds(text: str) -> list[int]:
+    """Seeds from text such as 0-19 or 1,5,10-12, in order and each once."""
+    seeds: dict[int, None] = {}
+    for part in re.sub(r"\s*[-–]\s*", "-", text).replace(",", " ").split() or [""]:
+        match = re.fullmatch(r"([0-9]{1,18})(?:-([0-9]{1,18}))?", part)
+        if not match or int(match[2] or match[1]) < int(match[1]):
+            raise Mistake(f"--seeds takes numbers and rising ranges, such as 0-19 or 1,5,10-12, not {text!r}")
+        seeds |= dict.fromkeys(range(int(match[1]), int(match[2] or match[1]) + 1)[: MOST_RUNS + 1])
+        if len(seeds) > MOST_RUNS:
+            raise Mistake(f"--seeds takes at most {MOST_RUNS} seeds at a time")
+    return list(seeds)
 
 
 def new_order(
@@ -33,50 +52,103 @@ def new_order(
     """Create a run. With no name it is called METHOD-sSEED."""
     stem = f"{settings.method}-s{settings.seed}"
     folder = folder_for(root, free_name(root, stem) if name is None else name)
-    task = open_task(settings)
-    placements = method_class(settings.method).placements(settings, task, inputs or {}, asked)
+    task, placements = check(settings, inputs or {}, asked)
     while True:
         try:
-            return Order(Writer.create(folder, settings, task.info, inputs), settings, task, placements)
+            writer = Writer.create(folder, settings, task.info, inputs)
+            return _queued(Order(writer, settings, task, asked, placements))
         except Mistake:
             if name is not None or not folder.exists():
                 raise
             folder = root / free_name(root, stem)  # another job took the name meanwhile
 
 
+def seed_orders(
+    settings: Settings, root: Path, name: str | None, asked: Placement, seeds: list[int]
+) -> list[Order]:
+    """Create NAME-s0, NAME-s1, ...: all of them, or none if a name is taken."""
+    suffixes = [f"-s{seed}" for seed in seeds]
+    name = free_name(root, settings.method, suffixes) if name is None else name
+    for suffix in suffixes:
+        folder_for(root, name + suffix)
+    allow_open_files()
+    each = [validate({**settings.model_dump(), "seed": seed}) for seed in seeds]
+    return [new_order(one, root, name + suffix, asked) for one, suffix in zip(each, suffixes, strict=True)]
+
+
+def resume_orders(
+    runs: Sequence[Run],
+    changes: Mapping[str, Any],
+    device: str | None,
+    backend: str | None,
+    patient: bool = False,
+) -> list[Order]:
+    """Claim those runs that have something left to do: all of them, or none if there is a mistake.
+
+    Each goes on with the back end that it had, unless a device or back end is given.
+    """
+    allow_open_files()
+    orders = []
+    with ExitStack() as undo:
+        for run in runs:
+            settings, writer = _changed(run.config, changes), undo.enter_context(Writer.open(run))
+            if not _has_work(writer, settings):
+                writer.close()
+                continue
+            before = (writer.status["device"] or "auto").partition(":")[0], writer.status["backend"] or "auto"
+            asked = Placement(
+                *((device or "auto", backend or "auto") if device or backend else before), patient
+            )
+            task, placements = check(settings, run.inputs, asked)
+            orders.append(Order(writer, settings, task, asked, placements))
+        for order in orders:
+            order.writer.tidy()
+            order.writer.configure(order.settings)
+            _queued(order)
+        undo.pop_all()
+    return orders
+
+
 def resume_order(
     run: Run, changes: Mapping[str, Any], device: str | None, backend: str | None
 ) -> Order | None:
-    """Claim a run to go on, where it last ran unless told otherwise. None if it has nothing left to do."""
-    settings = _changed(run.config, changes)
-    with ExitStack() as undo:
-        writer = undo.enter_context(Writer.open(run))
-        saved = writer.saved_notes()
-        if saved:
-            _changed(
-                validate(saved["settings"]), settings.model_dump(), f"{run.name}'s config.toml was edited: "
+    return next(iter(resume_orders([run], changes, device, backend)), None)
+
+
+def check(settings: Settings, inputs: Arrays, asked: Placement) -> tuple[Task, list[Placement]]:
+    """The task, and where the run would go. Raises `Mistake` if it cannot be run here."""
+    task = open_task(settings)
+    return task, method_class(settings.method).placements(settings, task, inputs, asked)
+
+
+def allow_open_files() -> None:
+    """Each waiting run keeps its lock open, and the usual limit is 1,024 files, or 256."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 4 * MOST_RUNS), hard))
+
+
+def _queued(order: Order) -> Order:
+    planned = order.placements[0]
+    order.writer.publish(
+        status="queued", error=None, device=planned.device.partition(":")[0], backend=planned.backend
+    )
+    return order
+
+
+def _has_work(writer: Writer, settings: Settings) -> bool:
+    name, saved = writer.run.name, writer.saved_notes()
+    if saved:
+        _changed(validate(saved["settings"]), settings.model_dump(), f"{name}'s config.toml was edited: ")
+        if settings.total < saved["done"]:
+            raise Mistake(
+                f"{name} has done {saved['done']} {settings.unit}s already: ask for at least that many"
             )
-            if settings.total < saved["done"]:
-                unit, done = settings.unit, saved["done"]
-                raise Mistake(f"{run.name} has done {done} {unit}s already: ask for at least that many")
-        if writer.status["status"] == "finished":
-            if settings.total == writer.status["progress"]["done"]:
-                return None
-            if not saved:
-                raise Mistake(
-                    f"{run.name} has no checkpoint to go on from: start a new run with its config.toml"
-                )
-        if device is None and backend is None:
-            asked = Placement(writer.status["device"] or "auto", writer.status["backend"] or "auto")
-        else:
-            asked = Placement(device or "auto", backend or "auto")
-        task = open_task(settings)
-        placements = method_class(settings.method).placements(settings, task, run.inputs, asked)
-        writer.tidy()
-        writer.configure(settings)
-        writer.publish(status="queued", error=None)
-        undo.pop_all()
-    return Order(writer, settings, task, placements)
+    if writer.status["status"] != "finished":
+        return True
+    if settings.total != writer.status["progress"]["done"] and not saved:
+        raise Mistake(f"{name} has no checkpoint to go on from: start a new run with its config.toml")
+    return bool(settings.total != writer.status["progress"]["done"])
 
 
 def _changed(settings: Settings, changes: Mapping[str, Any], context: str = "") -> Settings:

@@ -1,10 +1,12 @@
-"""How a worker hears that it should stop."""
+"""How a worker hears that it should stop, whatever its main thread is doing."""
 
 import signal
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from evoq.store.liveness import HEARTBEAT_SECONDS
 
 GRACE_SECONDS = 2.0
 """How long a stop waits for the generation or episode under way, which can then be saved."""
@@ -39,3 +41,22 @@ class StopRequest:
         finally:
             for number, handler in usual.items():
                 signal.signal(number, handler)
+
+
+@contextmanager
+def every_beat(action: Callable[[], None]) -> Iterator[None]:
+    """Call `action` from another thread at each heartbeat."""
+    over = threading.Event()
+
+    def beat() -> None:
+        while not over.wait(HEARTBEAT_SECONDS):
+            with suppress(OSError):  # a full disk is reported by the next save
+                action()
+
+    thread = threading.Thread(target=beat, name="heartbeat", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        over.set()
+        thread.join()
