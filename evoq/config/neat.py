@@ -77,6 +77,10 @@ class NeatSettings(DiscreteSettings):
     temperature: Annotated[float, Field(ge=1e-30, le=1e30)] = _by_task(
         50.0, 500.0, 50.0, "Softmax picks a network in proportion to exp(mean return / this)."
     )
+    finalists: Count = Field(default=3, description="A generation's fittest, who try for champion.")
+    fitness_episodes: FitnessEpisodes = Field(
+        default=300, description="Fixed starts that decide the champion."
+    )
     initial_weights: Weight = Field(default=1.0, description="σ of the first weights, and of a new link's.")
     add_node: Fraction = Field(default=0.02, description="The chance that a mutation splits a link.")
     add_link: Fraction = Field(default=0.1, description="The chance that a mutation adds a link.")

@@ -1,0 +1,1 @@
+"""NeuroEvolution of Augmenting Topologies (Stanley and Miikkulainen 2002)."""

@@ -1,0 +1,1 @@
+"""Networks that play discrete actions, and learn their values by temporal differences."""

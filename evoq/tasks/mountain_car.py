@@ -1,0 +1,51 @@
+"""The mountain car of Whiteson and Stone (2006), which may start at any position and velocity."""
+
+import math
+
+import numpy as np
+
+from evoq.arrays import Doubles
+from evoq.tasks.base import TaskInfo
+from evoq.tasks.discrete import Numbers, RuledTask, Rules
+
+LEFT, GOAL, FASTEST = -1.2, 0.5, 0.07
+BINS = 10
+ACTIONS = ("left", "coast", "right")
+
+
+def reset(state: Numbers, start: Numbers) -> None:
+    state[0], state[1] = start[0], start[1]
+
+
+def step(state: Numbers, action: int) -> tuple[float, bool]:
+    velocity = state[1] + 0.001 * (action - 1) - 0.0025 * math.cos(3 * state[0])
+    velocity = min(max(velocity, -FASTEST), FASTEST)
+    position = min(state[0] + velocity, GOAL)
+    if position <= LEFT:
+        position, velocity = LEFT, 0.0
+    state[0], state[1] = position, velocity
+    return -1.0, position >= GOAL
+
+
+def observe(state: Numbers, inputs: Numbers, values: Numbers, allowed: Numbers) -> None:
+    inputs[0] = min(int((state[0] - LEFT) * (BINS / (GOAL - LEFT))), BINS - 1)
+    inputs[1] = min(int((state[1] + FASTEST) * (BINS / (2 * FASTEST))), BINS - 1) + BINS
+    values[0] = values[1] = 1.0
+
+
+class MountainCar(RuledTask):
+    info = TaskInfo(
+        name="mountain-car",
+        observation_names=tuple(f"{name} {n + 1}" for name in ("position", "velocity") for n in range(BINS)),
+        observation_low=(0.0,) * 2 * BINS,
+        observation_high=(1.0,) * 2 * BINS,
+        action_low=(0.0,),
+        action_high=(len(ACTIONS) - 1.0,),
+        horizon=2500,
+        choices=len(ACTIONS),
+    )
+    rules = Rules(size=2, number=float, shown=2, reset=reset, step=step, observe=observe)
+    start_size = 2
+
+    def starts(self, uniform: Doubles) -> Doubles:
+        return np.array([LEFT, -FASTEST]) + uniform * np.array([GOAL - LEFT, 2 * FASTEST])
