@@ -1,10 +1,17 @@
 """evoq from Python. Heavy modules load on first use, so that `import evoq` is quick."""
 
-from pathlib import Path
-from typing import Any
+from __future__ import annotations
 
-from evoq.store.folders import PathLike, runs_folder, select_one
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from evoq.store.folders import PathLike, runs_folder, select, select_one
 from evoq.store.run import Run
+
+if TYPE_CHECKING:
+    from evoq.analysis.analysis import Analysis
 
 
 def run(
@@ -50,3 +57,18 @@ def resume(
     found = load(run, runs=runs)
     order = resume_order(found, settings, device, backend)
     return work(order) if order else found
+
+
+def analyze(
+    chosen: Run | PathLike | Iterable[Run | PathLike],
+    /,
+    *,
+    groups: Mapping[str, str] | None = None,
+    runs: PathLike | None = None,
+) -> Analysis:
+    """Compare the critics of runs, or of names, globs and paths. `groups` has a label by name or glob."""
+    from evoq.analysis import analysis
+
+    entries = [chosen] if isinstance(chosen, Run | str | os.PathLike) else chosen
+    patterns = [os.fspath(entry.path if isinstance(entry, Run) else entry) for entry in entries]
+    return analysis.analyze(select(runs_folder(runs), patterns), groups)

@@ -10,6 +10,7 @@ import numpy as np
 from evoq.analysis.forward import evaluate
 from evoq.analysis.groups import Labels, groups_of, label_for, names_of
 from evoq.arrays import Array, Arrays, Doubles, Floats
+from evoq.config.catalogue import DERIVED
 from evoq.errors import Damaged, Mistake
 from evoq.networks.layout import Layout
 from evoq.store.run import Run
@@ -69,6 +70,7 @@ def gather(runs: Sequence[Run], labels: Labels | None = None) -> Gathered:
 
     A teaching run's copies of its critics count only if no other run has a critic.
     """
+    check_labels(runs, labels)
     critics: list[Critic] = []
     notes: list[str] = []
     for run, name, group in zip(runs, names_of(runs), groups_of(runs, labels), strict=True):
@@ -83,6 +85,19 @@ def gather(runs: Sequence[Run], labels: Labels | None = None) -> Gathered:
         copies = (critic for run in runs if run.method == "teach" for critic in unpack(run))
         critics = list({(critic.name, critic.weights.tobytes()): critic for critic in copies}.values())
     return Gathered([relabelled(critic, labels) for critic in critics], notes)
+
+
+def check_labels(runs: Sequence[Run], labels: Labels | None) -> None:
+    """A label that fits no run and no critic is a slip."""
+    if not labels:
+        return
+    names = {*names_of(runs), *(run.name for run in runs)}
+    names |= {critic.name for run in runs if run.method in DERIVED for critic in critics_of(run)}
+    for pattern, label in labels.items():
+        if not label_for({pattern: label}, *names):
+            raise Mistake(
+                f"the group {label!r} would be empty: none of the chosen runs is called {pattern!r}"
+            )
 
 
 def relabelled(critic: Critic, labels: Labels | None) -> Critic:

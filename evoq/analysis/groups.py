@@ -16,6 +16,7 @@ Labels = Mapping[str, str]
 INCIDENTAL = ("method", "seed", "checkpoint_seconds")
 """Settings that do not set runs of one method apart."""
 MOST_NAMED = 3
+MOST_GROUPS = 40
 
 
 def names_of(runs: Sequence[Run]) -> list[str]:
@@ -71,6 +72,15 @@ def members_of(groups: Sequence[str]) -> dict[str, list[int]]:
     for n, group in enumerate(groups):
         members.setdefault(group, []).append(n)
     return members
+
+
+def check_count(groups: Iterable[str]) -> None:
+    """Every two groups are compared, so their number has a limit."""
+    if (count := len(set(groups))) > MOST_GROUPS:
+        raise Mistake(
+            f"these runs fall into {count} groups, and at most {MOST_GROUPS} can be compared: "
+            "choose fewer, or join some with --group LABEL=GLOB"
+        )
 
 
 def _described(method: str, settings: list[dict[str, Any]]) -> list[str]:

@@ -1,5 +1,165 @@
 """The commands about saved critics: import, map, analyze, teach and report."""
 
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
+from typer import Argument, Option
+
+from evoq.cli.options import Assignments, Backend, Detach, Device, Json, Name, OneRun, Preset, Runs, SomeRuns
+from evoq.cli.output import print_json, print_table, say
+from evoq.cli.training import carry_out
+from evoq.config.words import printable
+from evoq.errors import Mistake
+from evoq.store.folders import runs_folder, select, select_one
+
+if TYPE_CHECKING:
+    from evoq.reports.document import Table
 
 commands = typer.Typer()
+
+Groups = Annotated[
+    list[str] | None,
+    Option("--group", metavar="LABEL=GLOB", help="Put the matching runs in one group. May be repeated."),
+]
+
+
+@commands.command("import")
+def import_critics(
+    file: Annotated[Path, Argument(metavar="FILE.npy", help="One flat critic a row: W1, b1, W2, b2, ...")],
+    name: Annotated[str, Option("--name", metavar="NAME", help="The run that will hold them.")],
+    group: Annotated[str, Option(metavar="LABEL", help="Their group, if not NAME.")] = "",
+    critic: Annotated[str, Option(metavar="20,10", help="Their hidden widths.")] = "20,10",
+    runs: Runs = None,
+) -> None:
+    """Make a run of critics that were saved elsewhere."""
+    from evoq.worker import derived
+
+    run = derived.import_critics(file, runs_folder(runs), name, group=group.strip(), critic=critic)
+    count = run.config.total
+    say(f"imported {count} critic{'s' * (count > 1)}; see `evoq analyze {shlex.quote(run.name)}`")
+
+
+@commands.command("map")
+def map_critic(
+    pattern: OneRun,
+    kind: Annotated[str, Option(metavar="K", help="q, signal, advantage, greedy or value.")] = "q",
+    omega: Annotated[
+        float, Option(metavar="W", help="The speed to slice at; greedy and value span all.")
+    ] = 0.0,
+    row: Annotated[int | None, Option(metavar="N", help="Which of an import's critics, from 0.")] = None,
+    at: Annotated[
+        int | None, Option(metavar="N", help="The best critic after this generation or episode.")
+    ] = None,
+    runs: Runs = None,
+) -> None:
+    """Print a heatmap of a run's critic."""
+    from evoq.analysis.critics import critics_of, snapshot_of
+    from evoq.cli.heatmap import print_map
+
+    run = select_one(runs_folder(runs), pattern)
+    critics = critics_of(run) if at is None else [snapshot_of(run, at)]
+    if not 0 <= (row or 0) < len(critics):
+        raise Mistake(f"{run.name} has no row {row}: its last is {len(critics) - 1}")
+    print_map(critics[row or 0], kind.lower(), omega)
+    if row is None and len(critics) > 1:
+        say(f"{run.name} holds {len(critics)} critics; choose another with --row")
+
+
+@commands.command("analyze")
+def analyze(patterns: SomeRuns, groups: Groups = None, runs: Runs = None, json: Json = False) -> None:
+    """Compare critics: correlations, clusters and statistics."""
+    from evoq.analysis import analysis
+    from evoq.analysis.groups import parse_labels
+    from evoq.reports import tables
+
+    found = analysis.analyze(select(runs_folder(runs), patterns), parse_labels(groups or []))
+    if json:
+        print_json(found.to_dict())
+    else:
+        sizes = (f"{group} ({len(numbers)})" for group, numbers in found.members.items())
+        print(printable(f"Critics: {', '.join(sizes)}"))
+        _print_tables(
+            [
+                *(table for lesson in found.lessons for table in tables.teaching(lesson)),
+                *(tables.correlations(found, name) for name in analysis.PUBLISHED),
+                tables.contrasts(found, analysis.PUBLISHED),
+                *(table(found) for table in (tables.clusters, tables.other_measures, tables.truth)),
+            ]
+        )
+    for note in found.notes:
+        say(note)
+
+
+@commands.command("teach")
+def teach(
+    patterns: SomeRuns,
+    actors: Annotated[
+        list[str] | None,
+        Option("--actor", metavar="20,10", help="An actor's hidden widths. May be repeated."),
+    ] = None,
+    episodes: Annotated[int | None, Option(metavar="N", help="Episodes in each actor's lifetime.")] = None,
+    preset: Preset = "quick",
+    config: Annotated[Path | None, Option(metavar="FILE.toml", help="Settings, over the preset's.")] = None,
+    assignments: Assignments = None,
+    seed: Annotated[int | None, Option(metavar="N", help="Decides the actors and their luck.")] = None,
+    groups: Groups = None,
+    name: Name = None,
+    device: Device = None,
+    backend: Backend = None,
+    detach: Detach = False,
+    runs: Runs = None,
+    json: Json = False,
+) -> None:
+    """Let saved critics train fresh actors, as a run of its own."""
+    from evoq.analysis.groups import parse_labels
+    from evoq.analysis.teaching import lesson_of
+    from evoq.config.resolve import parse_assignments, read_toml
+    from evoq.learning.placement import Placement
+    from evoq.reports import tables
+    from evoq.worker.derived import teach_order
+
+    flags = {"actors": actors or None, "episodes": episodes, "seed": seed}
+    changes = (read_toml(config) if config else {}) | parse_assignments(assignments or [])
+    changes |= {key: value for key, value in flags.items() if value is not None}
+    root, asked = runs_folder(runs), Placement(device or "auto", backend or "auto", detach)
+    order, notes = teach_order(
+        select(root, patterns), root, name, asked, preset, changes, parse_labels(groups or [])
+    )
+    for note in notes:
+        say(note)
+    try:
+        carry_out(order, json, root if detach else None)
+    finally:
+        if not json and order.writer.run.status == "finished":
+            _print_tables(tables.teaching(lesson_of(order.writer.run)))
+
+
+@commands.command("report")
+def report(
+    patterns: SomeRuns,
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE.md", help="Figures go in FILE_files/.")],
+    figures: Annotated[str, Option(metavar="F", help="png, svg or pdf.")] = "png",
+    groups: Groups = None,
+    runs: Runs = None,
+) -> None:
+    """Write a Markdown report, with figures and CSV files."""
+    from evoq.analysis.groups import parse_labels
+    from evoq.reports.report import write_report
+
+    chosen = select(runs_folder(runs), patterns)
+    written = write_report(chosen, output.expanduser(), figures.lower(), parse_labels(groups or []))
+    for note in written.notes:
+        say(note)
+    say(f"wrote {written.path}, and {len(written.files)} files in {written.files[0].parent}")
+
+
+def _print_tables(tables: Iterable[Table]) -> None:
+    for table in tables:
+        if table.rows:
+            print(f"\n{printable(table.title)}")
+            print_table([table.header, *table.rows], right=range(table.labels, len(table.header)))

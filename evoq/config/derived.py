@@ -61,5 +61,9 @@ class ImportSettings(Settings):
     critic: Widths = Field(
         default=(20, 10), min_length=2, description="The critic's hidden widths; the action joins the first."
     )
-    critics: Count = Field(default=1, description="How many critics the file held.")
+    rows: Count = Field(default=1, description="How many critics the file held.")
     group: str = Field(default="", max_length=200, description="Their group. If empty, the run's name.")
+
+    @property
+    def total(self) -> int:
+        return self.rows

@@ -1,0 +1,143 @@
+"""From a matrix of pairs to figures for groups.
+
+Pairs that share a critic are not independent, so intervals resample critics and tests relabel them.
+"""
+
+from dataclasses import dataclass
+from itertools import combinations, combinations_with_replacement
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from evoq.analysis import statistics
+from evoq.analysis.groups import members_of
+from evoq.analysis.survey import ratio
+from evoq.arrays import Doubles
+
+
+class Pairs(NamedTuple):
+    """Mean, SD (ddof 0) and 95% interval over the distinct pairs of a critic from `a` and one from `b`."""
+
+    a: str
+    b: str
+    mean: float | None
+    std: float | None
+    pairs: int
+    low: float | None = None
+    high: float | None = None
+
+
+class Contrast(NamedTuple):
+    """`separation` is the two groups' mean likeness within, less that across; its p is one-sided.
+
+    `difference` is the likeness within `a` less that within `b`; its p is two-sided.
+    """
+
+    a: str
+    b: str
+    separation: float | None
+    separation_p: float | None
+    difference: float | None
+    difference_p: float | None
+
+
+class Clusters(NamedTuple):
+    """Average linkage on Euclidean distances between rows. `linkage` is SciPy's, over the critics `among`.
+
+    `order` has those critics as the tree's leaves. `labels` has each critic's cluster, from 1, or None.
+    """
+
+    among: list[int]
+    linkage: list[list[float]]
+    order: list[int]
+    labels: list[int | None]
+
+
+@dataclass(frozen=True, eq=False)
+class Likeness:
+    """One measure. `matrix` is masked where that is undefined, as for a constant map."""
+
+    matrix: np.ma.MaskedArray[Any, Any]
+    groups: list[Pairs]
+    tests: list[Contrast]
+    controls: list[Pairs]
+    clusters: Clusters | None
+
+    def between(self, a: str, b: str) -> Pairs:
+        return next(pairs for pairs in self.groups if {pairs.a, pairs.b} == {a, b})
+
+    def to_dict(self) -> dict[str, Any]:
+        tables: dict[str, Any] = {"groups": self.groups, "tests": self.tests, "controls": self.controls}
+        return {
+            "matrix": self.matrix.tolist(),
+            **{name: [row._asdict() for row in rows] for name, rows in tables.items()},
+            **({"clusters": self.clusters._asdict()} if self.clusters else {}),
+        }
+
+
+def likeness(matrix: Doubles, groups: list[str], control: str, clustered: bool = False) -> Likeness:
+    """`matrix` covers the critics whose `groups` are given, then the random controls. NaN is undefined."""
+    count, defined = len(groups), np.isfinite(matrix.diagonal())
+    members = {group: [n for n in numbers if defined[n]] for group, numbers in members_of(groups).items()}
+    everyone = members | {control: [n for n in range(count, len(matrix)) if defined[n]]}
+    return Likeness(
+        np.ma.masked_invalid(matrix[:count, :count]),
+        [_pairs(matrix, members, a, b) for a, b in combinations_with_replacement(members, 2)],
+        [_contrast(matrix, members, a, b) for a, b in combinations(members, 2)],
+        [_pairs(matrix, everyone, a, control) for a in everyone],
+        cluster(matrix[:count, :count], len(members)) if clustered else None,
+    )
+
+
+def cluster(matrix: Doubles, groups: int) -> Clusters:
+    """Figure 5 of Leite et al. (2020). The tree is cut into as many clusters as there are groups, or two."""
+    from scipy.cluster import hierarchy
+    from scipy.spatial.distance import pdist
+
+    among = np.flatnonzero(np.isfinite(matrix.diagonal())).tolist()
+    if len(among) < 2:
+        return Clusters(among, [], among, [1 if n in among else None for n in range(len(matrix))])
+    tree = hierarchy.linkage(pdist(matrix[np.ix_(among, among)]), "average")
+    labels = dict(zip(among, hierarchy.fcluster(tree, max(groups, 2), "maxclust").tolist(), strict=True))
+    order = [among[leaf] for leaf in hierarchy.leaves_list(tree)]
+    return Clusters(among, tree.tolist(), order, [labels.get(n) for n in range(len(matrix))])
+
+
+def _pairs(matrix: Doubles, members: dict[str, list[int]], a: str, b: str) -> Pairs:
+    block = _block(matrix, members[a], members[b])
+    values = statistics.known(block[np.triu_indices(len(block), 1)] if a == b else block)
+    if not len(values):
+        return Pairs(a, b, None, None, 0)
+    figures = Pairs(a, b, float(values.mean()), float(values.std()), len(values))
+    if min(block.shape) < statistics.FEWEST_FOR_INTERVAL:
+        return figures
+    drawn = statistics.resamples(block.shape[0]), statistics.resamples(block.shape[1], int(a != b))
+    low, high = statistics.interval(_weighted_mean(block, *drawn))
+    return figures._replace(low=low, high=high)
+
+
+def _contrast(matrix: Doubles, members: dict[str, list[int]], a: str, b: str) -> Contrast:
+    sizes, both = (len(members[a]), len(members[b])), members[a] + members[b]
+    if min(sizes) < statistics.FEWEST_FOR_TEST:
+        return Contrast(a, b, None, None, None, None)
+    block, first = _block(matrix, both, both), statistics.relabellings(*sizes)
+    second = 1 - first
+    within_a, within_b = _weighted_mean(block, first, first), _weighted_mean(block, second, second)
+    separation = (within_a + within_b) / 2 - _weighted_mean(block, first, second)
+    difference = within_a - within_b
+    if np.isnan(separation[0]):
+        return Contrast(a, b, None, None, None, None)
+    p = statistics.p_value(separation), statistics.p_value(np.abs(difference))
+    return Contrast(a, b, float(separation[0]), p[0], float(difference[0]), p[1])
+
+
+def _block(matrix: Doubles, rows: list[int], columns: list[int]) -> Doubles:
+    """Part of the matrix. A critic's likeness to itself is unknown, so that drawing it twice adds no pair."""
+    return np.where(np.equal.outer(rows, columns), np.nan, matrix[np.ix_(rows, columns)])
+
+
+def _weighted_mean(block: Doubles, rows: Doubles, columns: Doubles) -> Doubles:
+    """The mean of the known entries, once for each pair of weightings of rows [k, n] and columns [k, m]."""
+    known = np.isfinite(block)
+    sums = (np.einsum("km,km->k", rows @ part, columns) for part in (np.where(known, block, 0), known * 1.0))
+    return ratio(*sums)

@@ -1,0 +1,1 @@
+"""Markdown reports, with their tables, figures and data."""

@@ -1,0 +1,94 @@
+"""The parts of a report. All their text is plain, and is escaped here and nowhere else."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+from urllib.parse import quote
+
+from evoq.config.words import printable
+from evoq.store.export import as_csv
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure as Canvas
+
+
+class Heading(NamedTuple):
+    text: str
+    level: int = 2
+
+
+class Bullets(NamedTuple):
+    lines: Sequence[str]
+
+
+class Table(NamedTuple):
+    """The first `labels` columns are words, aligned left. The rest are figures."""
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    labels: int = 1
+
+
+class Figure(NamedTuple):
+    stem: str
+    caption: str
+    draw: Callable[[Canvas], None]
+
+
+class Data(NamedTuple):
+    """A tidy CSV file: one observation a row."""
+
+    stem: str
+    about: str
+    rows: list[dict[str, Any]]
+
+
+Block = str | Heading | Bullets | Table | Figure | Data
+"""A string is a paragraph."""
+
+_MARKUP = re.compile(
+    r"""[\\`*\[\]|\#~$@{}^]
+      | (?<![^\W_])_ | _(?![^\W_])    # inside a word, an underscore means nothing
+      | :(?=\S) | (?<=www)\.          # bare links and emoji
+      | ^[-+](?=\s|-|$)               # lists and rules""",
+    re.VERBOSE,
+)
+
+
+def escape(text: object) -> str:
+    """Text that shows as it is in Markdown, even in a table."""
+    plain = _MARKUP.sub(r"\\\g<0>", printable(text).strip())
+    plain = re.sub(r"^([0-9]+)([.)])(?=\s|$)", r"\1\\\2", plain)
+    return plain.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+
+def markdown(block: Block, file: str = "") -> str:
+    """`file` is where a figure or data was saved, relative to the report."""
+    match block:
+        case Heading(text, level):
+            return f"{'#' * level} {escape(text)}"
+        case Bullets(lines):
+            return "\n".join(f"- {escape(line)}" for line in lines)
+        case Table(title, header, rows, labels):
+            rule = ["---" if n < labels else "---:" for n in range(len(header))]
+            grid = [map(escape, header), rule, *(map(escape, row) for row in rows)]
+            return f"**{escape(title)}**\n\n" + "\n".join(f"| {' | '.join(row)} |" for row in grid)
+        case Figure(stem, caption):
+            # Browsers do not show a PDF as an image, though pandoc does.
+            link = f" [Open the PDF.]({quote(file)})" if file.endswith(".pdf") else ""
+            return f"![{escape(stem)}]({quote(file)})\n\n{escape(caption)}{link}"
+        case Data(stem, about):
+            return f"Data: [{escape(stem)}.csv]({quote(file)}), {escape(about)}"
+    return escape(block)
+
+
+def tidy_csv(rows: list[dict[str, Any]]) -> bytes:
+    """Text that a spreadsheet would take for a formula gets a leading apostrophe."""
+    texts = {cell for row in rows for cell in row.values() if isinstance(cell, str)}
+    safe = {text: "'" * text.lstrip().startswith(("=", "+", "-", "@")) + printable(text) for text in texts}
+    if any(text != shown for text, shown in safe.items()):
+        rows = [{key: safe.get(cell, cell) for key, cell in row.items()} for row in rows]
+    return as_csv(rows)

@@ -1,0 +1,220 @@
+"""The figures. Each draws on an empty canvas; matplotlib loads only when one is rendered."""
+
+from __future__ import annotations
+
+import io
+import warnings
+from collections.abc import Mapping, Sequence
+from itertools import cycle
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from evoq.analysis.analysis import PUBLISHED, Analysis
+from evoq.analysis.critics import Critic
+from evoq.analysis.maps import KINDS, Picture, picture
+from evoq.analysis.palette import Scale
+from evoq.analysis.space import space_of
+from evoq.analysis.statistics import estimate
+from evoq.analysis.survey import MEASURES
+from evoq.analysis.teaching import Lesson
+from evoq.arrays import Doubles
+from evoq.config.words import printable
+from evoq.reports.document import Figure
+from evoq.reports.dossier import Curve, Entry
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure as Canvas
+
+Colours = Mapping[str, str]
+
+# Okabe and Ito's colours, which stay apart for colour-blind readers, then some of Paul Tol's.
+INKS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288", "#999933", "#882255")
+STYLE: dict[Any, Any] = {
+    "text.parse_math": False,
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "savefig.dpi": 130,
+    "svg.hashsalt": "evoq",
+    "pdf.fonttype": 42,
+}
+UNDATED: dict[str, dict[str, None]] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
+MOST_NAMES = 48
+
+
+def render(figure: Figure, format: str) -> bytes:
+    from matplotlib import style
+    from matplotlib.figure import Figure as Canvas
+
+    buffer = io.BytesIO()
+    with style.context(["default", STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # a name in a script that the font lacks
+        canvas = Canvas(layout="constrained")
+        figure.draw(canvas)
+        canvas.savefig(buffer, format=format, metadata=UNDATED[format])
+    return buffer.getvalue()
+
+
+def colours_for(groups: Sequence[str]) -> dict[str, str]:
+    return dict(zip(dict.fromkeys(groups), cycle(INKS)))
+
+
+def learning_curves(groups: dict[str, list[Entry]], colours: Colours, canvas: Canvas) -> None:
+    """A panel for each group. Those of one task share their scale."""
+    first_of_task: dict[str, Axes] = {}
+    for axes, (group, entries) in zip(_panels(canvas, len(groups)), groups.items(), strict=True):
+        curves = [entry.curve for entry in entries]
+        for curve in curves:
+            axes.plot(
+                curve.steps,
+                curve.best,
+                color=colours[group],
+                linewidth=0.6,
+                alpha=max(0.06, 0.8 / len(curves) ** 0.5),
+            )
+        steps, mean, deviation, counts = band(curves)
+        axes.fill_between(steps, mean - deviation, mean + deviation, color=colours[group], alpha=0.15, lw=0)
+        axes.plot(steps, mean, color="black", linewidth=1.4, marker="o" if len(steps) == 1 else None)
+        n = f"{counts.max()}" + f", falling to {counts.min()}" * bool(np.ptp(counts))
+        units = " or ".join(dict.fromkeys(curve.unit for curve in curves))
+        axes.set(title=f"{_short(group)} (n = {n})", xlabel=units, ylabel="best fitness")
+        axes.locator_params("x", integer=True)
+        if (first := first_of_task.setdefault(entries[0].settings["task"], axes)) is not axes:
+            axes.sharey(first)
+            first.autoscale()
+
+
+def band(curves: Sequence[Curve]) -> tuple[Any, Doubles, Doubles, Any]:
+    """Steps, and at each the mean, SD and count of the runs that span it."""
+    steps = np.unique(np.concatenate([curve.steps for curve in curves]))
+    values = np.array([np.interp(steps, curve.steps, curve.best, np.nan, np.nan) for curve in curves])
+    return steps, np.nanmean(values, axis=0), np.nanstd(values, axis=0), np.isfinite(values).sum(axis=0)
+
+
+def teaching_curves(lesson: Lesson, colours: Colours, canvas: Canvas) -> None:
+    panels = _panels(canvas, len(lesson.courses))
+    for axes, course in zip(panels, lesson.courses, strict=True):
+        for group, numbers in lesson.members.items():
+            found = [estimate(means) for means in course.means[:, numbers]]
+            mean, low, high = np.array([(each.mean, each.low, each.high) for each in found], float).T
+            axes.fill_between(course.episodes, low, high, color=colours[group], alpha=0.2, lw=0)
+            axes.plot(course.episodes, mean, color=colours[group], marker="o" if len(mean) == 1 else None)
+        axes.set(title=f"actor {course.actor}", xlabel="episode", ylabel="return")
+        axes.locator_params("x", integer=True)
+        if axes is not panels[0]:
+            axes.sharey(panels[0])
+            panels[0].autoscale()
+    _legend(canvas, lesson.members, colours)
+
+
+def slices(critics: Sequence[Critic], kind: str, canvas: Canvas) -> None:
+    """A row for each critic, on a scale of its own, at the lowest, middle and highest ω."""
+    held = space_of(critics[0].task).held.resized(3)
+    canvas.set_size_inches(10, 0.4 + 1.6 * len(critics))
+    grid = canvas.subplots(len(critics), held.count, sharex=True, sharey=True, squeeze=False)
+    for row, critic in zip(grid, critics, strict=True):
+        pictures = [picture(critic, kind, omega) for omega in held.points]
+        scale = Scale.fitting(np.array([each.values for each in pictures]), KINDS[kind].signed)
+        for axes, each, omega in zip(row, pictures, held.points, strict=True):
+            image = _heatmap(axes, each, scale)
+            axes.set_title(f"{_title(critic)}, {held.symbol} = {omega:g}")
+            axes.label_outer()
+        canvas.colorbar(image, ax=row, pad=0.01, aspect=12, extend="both" if scale.signed else "neither")
+
+
+def greedy_actions(critics: Sequence[Critic], canvas: Canvas) -> None:
+    panels = _panels(canvas, len(critics))
+    for axes, critic in zip(panels, critics, strict=True):
+        image = _heatmap(axes, picture(critic, "greedy"), Scale(-1, 1, signed=True))
+        axes.set_title(_title(critic))
+    canvas.colorbar(image, ax=panels, pad=0.01, label="action")
+
+
+def clustered_matrices(analysis: Analysis, colours: Colours, canvas: Canvas) -> None:
+    """Each matrix in the order of its tree, under that tree and a strip of its critics' groups."""
+    from matplotlib.colors import to_rgb
+
+    canvas.set_size_inches(11.5, 6.6)
+    grid = canvas.subplots(3, len(PUBLISHED), height_ratios=(5, 0.7, 22), sharex="col")
+    for (above, strip, axes), name in zip(grid.T, PUBLISHED, strict=True):
+        found = analysis.measures[name]
+        assert found.clusters
+        order = found.clusters.order
+        above.set_title(MEASURES[name])
+        for each in (above, strip, axes)[: 2 if order else 3]:
+            each.set_axis_off()
+        if not order:
+            continue
+        critics = [analysis.critics[n] for n in order]
+        _tree(above, found.clusters.linkage, np.searchsorted(found.clusters.among, order).tolist())
+        strip.imshow(
+            [[to_rgb(colours[critic.group]) for critic in critics]], aspect="auto", interpolation="nearest"
+        )
+        ordered = found.matrix[np.ix_(order, order)]
+        image = axes.imshow(ordered, cmap="RdBu_r", vmin=-1, vmax=1, aspect="auto", interpolation="nearest")
+        names = [_short(critic.name, 24) for critic in critics] if len(critics) <= MOST_NAMES else []
+        axes.set_yticks(range(len(names)), names, fontsize=min(9, 270 / len(critics)))
+        axes.set_xticks([])
+    canvas.colorbar(image, ax=grid[2], pad=0.01, aspect=30, label="Pearson's r")
+    _legend(canvas, analysis.members, colours)
+
+
+def _tree(axes: Axes, linkage: list[list[float]], leaves: list[int]) -> None:
+    """SciPy's `dendrogram` recurses, and a tree of hundreds of near-equal critics is too deep for it."""
+    tops = {leaf: (float(place), 0.0) for place, leaf in enumerate(leaves)}
+    corners: list[tuple[float, float]] = []
+    for left, right, height, _ in linkage:
+        (x0, y0), (x1, y1) = tops[int(left)], tops[int(right)]
+        corners += [(x0, y0), (x0, height), (x1, height), (x1, y1), (np.nan, np.nan)]
+        tops[len(tops)] = (x0 + x1) / 2, height
+    axes.plot(*np.reshape(corners, (-1, 2)).T, color="black", linewidth=0.7)
+    axes.set_ylim(bottom=0)
+
+
+def _heatmap(axes: Axes, shown: Picture, scale: Scale) -> Any:
+    x, y = shown.x, shown.y
+    axes.set(xlabel=x.symbol, ylabel=y.symbol, yticks=[y.low, (y.low + y.high) / 2, y.high])
+    margin = 0.0 if scale.high > scale.low else 1.0
+    return axes.imshow(
+        shown.values,
+        cmap="RdBu_r" if scale.signed else "viridis",
+        vmin=scale.low - margin,
+        vmax=scale.high + margin,
+        origin="lower",
+        aspect="auto",
+        interpolation="nearest",
+        extent=(x.low, x.high, y.low, y.high),
+    )
+
+
+def _panels(canvas: Canvas, count: int) -> list[Axes]:
+    columns = 2 if count == 4 else min(count, 3)
+    rows = -(-count // columns)
+    canvas.set_size_inches(10 if columns > 1 else 6, 3.1 * rows)
+    grid = canvas.add_gridspec(rows, columns)
+    return [canvas.add_subplot(grid[n]) for n in range(count)]
+
+
+def _legend(canvas: Canvas, members: dict[str, list[int]], colours: Colours) -> None:
+    from matplotlib.patches import Patch
+
+    labels = [f"{_short(group)} (n = {len(numbers)})" for group, numbers in members.items()]
+    patches = [Patch(color=colours[group]) for group in members]
+    columns = max(1, min(len(labels), int(canvas.get_figwidth() * 13) // (max(map(len, labels)) + 6)))
+    canvas.set_figheight(canvas.get_figheight() + 0.2 * -(-len(labels) // columns))
+    canvas.legend(patches, labels, loc="outside lower center", ncols=columns)
+
+
+def _title(critic: Critic) -> str:
+    named = critic.name.startswith(critic.group)
+    return _short(critic.name, 36) if named else f"{_short(critic.group, 18)}: {_short(critic.name, 18)}"
+
+
+def _short(text: str, most: int = 40) -> str:
+    """Names of runs differ at their ends, so the middle goes."""
+    text = printable(text)
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"

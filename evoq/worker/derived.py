@@ -1,0 +1,105 @@
+"""Makes the runs that begin from saved critics: imports and teaching."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from evoq.analysis.critics import MOST_CRITICS, USUAL_DISCOUNT, common_task, gather, pack
+from evoq.analysis.groups import Labels, check_count
+from evoq.analysis.optimal import solve
+from evoq.analysis.space import space_of
+from evoq.arrays import Array, Floats
+from evoq.config.derived import TeachSettings
+from evoq.config.resolve import validate
+from evoq.config.words import as_typed
+from evoq.errors import Mistake, unknown
+from evoq.learning.placement import Placement
+from evoq.networks.layout import Layout
+from evoq.store.folders import folder_for
+from evoq.store.run import Run, blank_status
+from evoq.store.writer import Checkpoint, Writer
+from evoq.tasks.catalogue import open_task
+from evoq.worker.orders import Order, new_order
+
+
+def teach_order(
+    runs: Sequence[Run],
+    root: Path,
+    name: str | None,
+    asked: Placement,
+    preset: str = "quick",
+    changes: Mapping[str, Any] | None = None,
+    labels: Labels | None = None,
+) -> tuple[Order, list[str]]:
+    """A run in which copies of these runs' critics teach, and notes on any runs left out or unfinished."""
+    if preset not in TeachSettings.presets:
+        raise unknown("teach preset", preset, TeachSettings.presets)
+    gathered = gather(runs, labels)
+    fixed = {"method": "teach", "task": common_task(gathered).name}
+    check_count(critic.group for critic in gathered.critics)
+    values = {**fixed, **TeachSettings.presets[preset], **(changes or {})}
+    for key, value in fixed.items():
+        if values[key] != value:
+            raise Mistake(f"{key} must be {value} here, not {values[key]!r}: drop that setting")
+    return new_order(validate(values), root, name, asked, pack(gathered.critics)), gathered.notes
+
+
+def import_critics(path: Path, root: Path, name: str, **given: Any) -> Run:
+    """A finished run that holds a file's critics. `given` may have their `group` and `critic` widths."""
+    folder, settings = folder_for(root, name), validate({"method": "import", **given})
+    task = open_task(settings)
+    space, info = space_of(task.info), task.info
+    critics = read_critics(path, Layout.critic(info.observations, settings["critic"], info.actions))
+    settings = validate({**settings.model_dump(), "rows": len(np.atleast_2d(critics))})
+    champion = {"critic": critics, "visited": solve(space, USUAL_DISCOUNT).visited(task)}
+    with Writer.create(folder, settings, info) as writer:
+        writer.save(Checkpoint(settings.total, 0, blank_status()["champion"], champion, {}), settings)
+        writer.log(f"imported from {path.name!r}")
+        writer.publish(status="finished", progress=writer.status["progress"] | {"done": settings.total})
+    return writer.run
+
+
+def read_critics(path: Path, layout: Layout) -> Floats:
+    """One flat critic, or one a row. The file is mapped, so a wrong or huge one is refused unread."""
+    saved = _mapped(path)
+    if saved.dtype.kind not in "fiu":
+        raise Mistake(f"{path} holds {saved.dtype}, not real numbers: save the weights as floats")
+    shape = saved.shape
+    if shape[-1:] != (layout.size,) or saved.ndim > 2:
+        saved = saved.squeeze()  # a lone column, or rows that were each saved as [1, size]
+    if saved.shape[-1:] != (layout.size,) or saved.ndim > 2:
+        transposed = saved.ndim == 2 and len(saved) == layout.size
+        cure = (
+            "save its transpose"
+            if transposed
+            else "save one critic a row, or give other widths with --critic"
+        )
+        hidden = as_typed(layout.widths[1:-1])
+        raise Mistake(
+            f"{path} has shape {shape}, but a {hidden} critic is a row of {layout.size} numbers: {cure}"
+        )
+    count = saved.size // layout.size
+    if not 1 <= count <= MOST_CRITICS:
+        raise Mistake(f"{path} holds {count:,} critics: import from 1 to {MOST_CRITICS:,} at a time")
+    with np.errstate(over="ignore"):
+        critics = np.array(saved, np.float32, order="C")
+    if len(broken := np.flatnonzero(~np.isfinite(np.atleast_2d(critics)).all(axis=1))):
+        raise Mistake(f"row {broken[0]} of {path} has a weight that is not a finite float32: remove that row")
+    return critics
+
+
+def _mapped(path: Path) -> Array:
+    if os.path.lexists(path) and not path.is_file():
+        raise Mistake(f"{path} is not a plain file: name a .npy file")
+    try:
+        return np.lib.format.open_memmap(path, mode="r")
+    except OSError as error:
+        raise Mistake(f"cannot read {path}: {error.strerror or error}") from None
+    except Exception:  # NumPy lets its header parser's errors through
+        raise Mistake(
+            f"{path} is not a whole .npy file of plain numbers (pickles are never opened): "
+            "save one array of floats with numpy.save"
+        ) from None
