@@ -5,11 +5,14 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 from typing import NamedTuple
 
+import pynvml
 import pytest
 
 from evoq.cli.main import exit_status
+from evoq.store.files import read_arrays
 
 VECTORS = Path(__file__).parents[2] / "shared" / "vectors"
 
@@ -31,10 +34,12 @@ class Result(NamedTuple):
 
 
 @pytest.fixture(autouse=True)
-def runs(tmp_path, monkeypatch):
-    """Each test works in an empty folder, whose `runs` this is."""
+def runs(tmp_path, monkeypatch, request):
+    """Each test works in an empty folder, whose `runs` this is, and sees a GPU only if it is marked."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("EVOQ_RUNS", "")
+    if not request.node.get_closest_marker("cuda"):
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     return tmp_path / "runs"
 
 
@@ -85,3 +90,49 @@ def vectors():
     if not VECTORS.is_dir():
         pytest.skip("the authors' test vectors are not in ../shared/vectors")
     return VECTORS
+
+
+@pytest.fixture
+def gpus(monkeypatch):
+    """Make NVML report cards of 40 GB, with these GB free and this percentage of load."""
+
+    def install(free, busy=None):
+        def known(number):
+            if not 0 <= number < len(free):
+                raise pynvml.NVMLError(pynvml.NVML_ERROR_NOT_FOUND)
+            return number
+
+        answers = {
+            "nvmlInit": lambda: None,
+            "nvmlShutdown": lambda: None,
+            "nvmlDeviceGetCount": lambda: len(free),
+            "nvmlDeviceGetHandleByIndex": known,
+            "nvmlDeviceGetHandleByUUID": lambda uuid: known(int(uuid[4:]) if uuid.startswith("GPU-") else -1),
+            "nvmlDeviceGetUUID": lambda n: f"GPU-{n}",
+            "nvmlDeviceGetName": lambda n: "Card",
+            "nvmlDeviceGetMemoryInfo": lambda n: SimpleNamespace(free=int(free[n] * 1e9), total=40 * 10**9),
+            "nvmlDeviceGetUtilizationRates": lambda n: SimpleNamespace(gpu=busy[n] if busy else 0),
+        }
+        for name, answer in answers.items():
+            monkeypatch.setattr(pynvml, name, answer)
+        monkeypatch.setattr("torch.cuda.is_available", lambda: True)
+        monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+
+    return install
+
+
+@pytest.fixture
+def results():
+    """All that a run computed, as bytes, so that two runs can be compared bit for bit."""
+
+    def read(run):
+        files = [
+            *run.path.glob("metrics/*"),
+            *run.path.glob("snapshots/*"),
+            run.path / "champion.safetensors",
+        ]
+        state = read_arrays(run.path / "checkpoint.safetensors")[0]
+        saved = {str(path.relative_to(run.path)): path.read_bytes() for path in files}
+        return saved | {name: array.tobytes() for name, array in state.items()}
+
+    return read

@@ -61,9 +61,9 @@ def run(
 
 def settings(method: Method, preset: Preset = "quick") -> None:
     """Print a method's settings, with their help, as TOML."""
-    from evoq.config.resolve import resolve, to_toml
+    from evoq.config.resolve import layered, to_toml
 
-    print(to_toml(resolve(method, preset)), end="")
+    print(to_toml(layered(method, preset)), end="")
 
 
 def resume(

@@ -22,6 +22,11 @@ def resolve(method: str, preset: str = "quick", *layers: Mapping[str, Any]) -> S
     """The preset, overridden by each layer in turn."""
     if method not in METHODS:
         raise unknown("method", method, METHODS)
+    return layered(method, preset, *layers)
+
+
+def layered(method: str, preset: str, *layers: Mapping[str, Any]) -> Settings:
+    """`resolve` for any kind of run, those with commands of their own included."""
     kind = settings_class(method)
     if preset not in kind.presets:
         raise unknown(f"{method} preset", preset, kind.presets)

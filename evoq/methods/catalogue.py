@@ -2,6 +2,7 @@
 
 from pkgutil import resolve_name
 
+from evoq.errors import Mistake
 from evoq.methods.base import Method
 
 _CLASSES = {
@@ -15,4 +16,6 @@ _CLASSES = {
 
 
 def method_class(name: str) -> type[Method]:
+    if name not in _CLASSES:
+        raise Mistake(f"{name} runs are not trained, so cannot be resumed: remove this one and make it again")
     return resolve_name(_CLASSES[name])

@@ -54,8 +54,10 @@ class Writer:
         return cls(run, os.fdopen(descriptor, "ab"))
 
     @classmethod
-    def create(cls, folder: Path, settings: Settings, task: TaskInfo, inputs: Arrays | None = None) -> Self:
-        """A new, queued run. Its folder appears whole or not at all."""
+    def create(
+        cls, folder: Path, settings: Settings, task: TaskInfo, inputs: Arrays | None = None, **status: Any
+    ) -> Self:
+        """A new, queued run, with any further entries of `status`. Its folder appears whole or not at all."""
         identity = uuid.uuid4().hex
         draft = folder.with_name(f".new-{identity}")
         manifest = {
@@ -75,7 +77,7 @@ class Writer:
                 write_arrays(draft, names.INPUTS, inputs)
             writer.status = blank_status()
             writer.configure(settings)
-            writer.publish(status="queued")
+            writer.publish(status="queued", **status)
             draft.rename(folder)
         except OSError as error:
             if os.path.lexists(folder):

@@ -55,8 +55,8 @@ def new_order(
     task, placements = check(settings, inputs or {}, asked)
     while True:
         try:
-            writer = Writer.create(folder, settings, task.info, inputs)
-            return _queued(Order(writer, settings, task, asked, placements))
+            writer = Writer.create(folder, settings, task.info, inputs, **_planned(placements))
+            return Order(writer, settings, task, asked, placements)
         except Mistake:
             if name is not None or not folder.exists():
                 raise
@@ -91,6 +91,7 @@ def resume_orders(
     orders = []
     with ExitStack() as undo:
         for run in runs:
+            run.manifest  # noqa: B018 (reading it refuses a damaged or newer run)
             settings, writer = _changed(run.config, changes), undo.enter_context(Writer.open(run))
             if not _has_work(writer, settings):
                 writer.close()
@@ -100,11 +101,15 @@ def resume_orders(
                 *((device or "auto", backend or "auto") if device or backend else before), patient
             )
             task, placements = check(settings, run.inputs, asked)
+            if (task.info.observations, task.info.actions) != (run.task.observations, run.task.actions):
+                raise Mistake(
+                    f"{settings.task} has changed its sizes since {run.name} began: start a new run"
+                )
             orders.append(Order(writer, settings, task, asked, placements))
         for order in orders:
             order.writer.tidy()
             order.writer.configure(order.settings)
-            _queued(order)
+            order.writer.publish(status="queued", error=None, **_planned(order.placements))
         undo.pop_all()
     return orders
 
@@ -128,12 +133,9 @@ def allow_open_files() -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 4 * MOST_RUNS), hard))
 
 
-def _queued(order: Order) -> Order:
-    planned = order.placements[0]
-    order.writer.publish(
-        status="queued", error=None, device=planned.device.partition(":")[0], backend=planned.backend
-    )
-    return order
+def _planned(placements: list[Placement]) -> dict[str, str]:
+    """Entries of the status, so that a run that never starts is resumed where it was meant to go."""
+    return {"device": placements[0].device.partition(":")[0], "backend": placements[0].backend}
 
 
 def _has_work(writer: Writer, settings: Settings) -> bool:
