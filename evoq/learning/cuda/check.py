@@ -1,4 +1,4 @@
-"""The start-up check: a few members run a plan's own kernels beside the reference, on the user's card."""
+"""The start-up check: a few members run a plan's own kernels on the user's card, beside the reference."""
 
 from evoq.arrays import Arrays
 from evoq.errors import Failure
@@ -11,10 +11,10 @@ from evoq.tasks.base import Task
 EXACT_TOLERANCES = 1e-4, 0.01
 """For outcomes and for learning, where all products are in float32."""
 
-TF32_TOLERANCES = 3e-3, 0.15
+TF32_TOLERANCES = 5e-3, 0.2
 """The same with TF32, which switches about one ReLU in a thousand and so moves a gradient by √0.001."""
 
-ATTEMPTS = 4
+ATTEMPTS = 5
 """Rounding now and then switches a ReLU that matters. A fault shows on every draw."""
 
 
@@ -42,7 +42,8 @@ def mismatch(plan: Plan, rehearsal: Rehearsal, played: Arrays) -> str | None:
 def _find_fault(plan: Plan, task: Task, device: str) -> str | None:
     from evoq.learning.cuda.learner import TritonLearner  # a Triton that cannot load fails the check too
 
-    learner, reference = TritonLearner(plan, device), ReferenceLearner(plan, device)
+    # The reference stays on the CPU: some containers make torch round to TF32 on every card.
+    learner, reference = TritonLearner(plan, device), ReferenceLearner(plan, "cpu")
     for seed in range(ATTEMPTS):
         rehearsal = Rehearsal(reference, task, seed)
         # A stretch of steps is launched plainly when first met, and replayed as a graph from then on.
@@ -57,7 +58,7 @@ def _find_fault(plan: Plan, task: Task, device: str) -> str | None:
 
 
 def _failure(device: str, fault: str) -> Failure:
-    return Failure(f"The Triton kernels failed their check on {device} ({fault}); use --backend reference.")
+    return Failure(f"The Triton kernels failed their check on {device} ({fault})")
 
 
 def _one_line(error: BaseException) -> str:

@@ -82,8 +82,8 @@ def run_stages(
     dynamics: tl.constexpr,
 ) -> None:
     """Step `tick` of a window. No kernel writes `cursors`: a step's numbers all follow from the tick."""
-    number = (first_sheet + tl.program_id(0) // launch.programs).to(tl.int64)
-    member = number // sheets_each
+    number = first_sheet + tl.program_id(0) // launch.programs
+    member, number = (number // sheets_each).to(tl.int64), number.to(tl.int64)
     cursor = cursors + member * 5
     active, stored, clock = tl.load(cursor), tl.load(cursor + 1) + tick, tl.load(cursor + 2) + tick
     draw = tl.load(cursor + 3) * WINDOW + tick

@@ -168,8 +168,10 @@ def sweep(
                 gradient = product(inputs(place, sheet, layer, k, others), tl.trans(dy), gradient, precision)
             descend(place, adam, size, weights, real, w, slots, gradient)
     # A hidden unit came through a ReLU, and an action through tanh.
-    is_unit = k[:, None] < layer.inputs - layer.joined
-    return tl.where(is_unit, tl.where(x <= 0.0, 0.0, dx), dx * (1.0 - x * x))
+    slope = tl.where(x <= 0.0, 0.0, dx)
+    if layer.joined > 0:
+        slope = tl.where(k[:, None] < layer.inputs - layer.joined, slope, dx * (1.0 - x * x))
+    return slope
 
 
 @jit
@@ -201,9 +203,10 @@ def backward(place: tl.tuple, sheet: tl.constexpr, stage: tl.constexpr, part: tl
     block = tl.arange(0, sheet.block)
     gradient = tl.full((16, stage.tile.inputs), 0.0, tl.float32)
     # Every block of the batch must meet the weights as they were, so the update waits for the last.
-    for start in range(0, sheet.span - sheet.block, sheet.block):
-        dx = sweep(place, sheet, stage, k, start + block, False)
-        gradient = pass_on(place, sheet, stage, k, start + block, dx, gradient)
+    if sheet.span > sheet.block:
+        for start in range(0, sheet.span - sheet.block, sheet.block):
+            dx = sweep(place, sheet, stage, k, start + block, False)
+            gradient = pass_on(place, sheet, stage, k, start + block, dx, gradient)
     last = sheet.span - sheet.block + block
     dx = sweep(place, sheet, stage, k, last, update)
     gradient = pass_on(place, sheet, stage, k, last, dx, gradient)

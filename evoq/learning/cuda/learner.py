@@ -34,7 +34,8 @@ class TritonLearner(TensorLearner, FusedLearner):
     def __init__(self, plan: Plan, device: str = "cuda") -> None:
         os.environ.setdefault("TRITON_CACHE_DIR", str(cache_folder() / "triton"))
         super().__init__(plan, device)
-        self._training, self._trial = (kind(plan, has_tf32(self.device)) for kind in (Training, Trial))
+        self._training = Training(plan, has_tf32(self.device))
+        self._trial = Trial(plan, has_tf32(self.device))
         self._buffers = self._allocate()
         self._learning = Routine(self._training.learn(), self._buffers)
         self._living: dict[Physics, Routine] = {}

@@ -33,28 +33,33 @@ class Routine:
         self._physics = (on_device(physics.observe), on_device(physics.step)) if physics else (None, None)
         self._graphs: dict[int, torch.cuda.CUDAGraph] = {}
         self._seen: set[int] = set()
+        # Sheets are independent, so a graph takes them in two branches: while one waits on a narrow
+        # stage or between launches, the other's wide layers keep the memory busy.
+        sheets = range(buffers.sheets.shape[0] * buffers.sheets.shape[1])
+        half = len(sheets) // 2 if len(launches) > 1 else 0
+        self._branches = [branch for branch in (sheets[half:], sheets[:half]) if branch]
 
     def run(self, steps: int) -> None:
         """Queue ticks 0 to `steps` - 1, once all earlier work is done."""
         device = self.buffers.networks.device
         if device.type != "cuda":
-            self._launch(self._sheets, steps)
+            self._launch_plainly(steps)
             return
         # Triton launches on the current device, wherever its arguments are.
         with torch.cuda.device(device):
             torch.cuda.current_stream().synchronize()
             if steps not in self._seen:
                 # This compiles and loads the kernels, which must not happen during a capture.
-                self._launch(self._sheets, steps)
+                self._launch_plainly(steps)
                 self._seen.add(steps)
                 return
             if steps not in self._graphs:
                 self._graphs[steps] = self._capture(steps)
             self._graphs[steps].replay()
 
-    @property
-    def _sheets(self) -> range:
-        return range(self.buffers.sheets.shape[0] * self.buffers.sheets.shape[1])
+    def _launch_plainly(self, steps: int) -> None:
+        for sheets in self._branches:
+            self._launch(sheets, steps)
 
     def _launch(self, sheets: range, steps: int) -> None:
         sizes = self.buffers.replay.shape[1], self.buffers.sheets.shape[1], sheets.start
@@ -66,18 +71,17 @@ class Routine:
                 )
 
     def _capture(self, steps: int) -> torch.cuda.CUDAGraph:
-        """Sheets are independent, so half go on a second branch: its wide layers fill the other's gaps."""
-        sheets = self._sheets
-        half = len(sheets) // 2 if len(self._launches) > 1 else 0
         # Torch's own capture stream stays on whichever card used it first.
-        graph, main, side = torch.cuda.CUDAGraph(), torch.cuda.Stream(), torch.cuda.Stream()
+        main, side = torch.cuda.Stream(), torch.cuda.Stream()  # type: ignore[no-untyped-call]
+        graph = torch.cuda.CUDAGraph()
         with _no_collection(), torch.cuda.graph(graph, stream=main, capture_error_mode="thread_local"):
-            if half:
+            first, *second = self._branches
+            if second:
                 side.wait_stream(main)
                 with torch.cuda.stream(side):
-                    self._launch(sheets[:half], steps)
-            self._launch(sheets[half:], steps)
-            if half:
+                    self._launch(second[0], steps)
+            self._launch(first, steps)
+            if second:
                 main.wait_stream(side)
         return graph
 

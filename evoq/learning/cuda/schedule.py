@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import groupby
 
 from evoq.learning.cuda.stages import (
     ACTING_COLUMNS,
@@ -37,7 +36,7 @@ FEW_OBSERVATIONS = 8
 
 # With under 64 rows or under 4 warps to a product, Hopper uses the same synchronous instruction as Ampere.
 WIDE_FORWARD = Tile(16, 64, "tf32", warps=2, prefetch=2)
-WIDE_BACKWARD = Tile(32, 64, "tf32", warps=8)
+WIDE_BACKWARD = Tile(32, 64, "tf32", warps=8, registers=128)  # two programs fit a multiprocessor
 
 TRIAL_BLOCK = 64
 """Episodes on a sheet in assessment."""
@@ -104,7 +103,8 @@ class Schedule:
 
     def _tile(self, layer: Dense, backward: bool) -> Tile:
         if self._tf32 and is_wide(layer.inputs, layer.outputs):
-            return WIDE_BACKWARD if backward else WIDE_FORWARD
+            strip = WIDE_BACKWARD if self._row_blocks == 1 else replace(WIDE_BACKWARD, registers=None)
+            return strip if backward else WIDE_FORWARD
         if layer.outputs == 1:
             return Tile(_block(layer.inputs + 1, 64), 1)
         return Tile(_block(layer.inputs + 1, 32), _block(layer.outputs, 32))
@@ -112,8 +112,11 @@ class Schedule:
     def _launches(self, stages: Sequence[Stage], world: World | None = None) -> list[Launch]:
         """A launch for each spread stage, and one for each run of narrow stages between."""
         plan, groups = self._plan, list[tuple[Stage, ...]]()
-        for spread, run in groupby(stages, lambda stage: stage.spread):
-            groups += [(stage,) for stage in run] if spread else [tuple(run)]
+        for stage in stages:
+            if groups and not stage.spread and not groups[-1][0].spread:
+                groups[-1] += (stage,)
+            else:
+                groups.append((stage,))
         return [
             Launch(
                 stages=group,

@@ -64,6 +64,7 @@ class Tile:
     outputs: int
     precision: str = "ieee"
     warps: int = 4
+    registers: int | None = None
     prefetch: int = 0
     """Tiles loaded ahead of their use. Only for a loop with no store and no barrier in it."""
 
@@ -223,11 +224,16 @@ class Launch:
         return len(self.stages)
 
     @property
-    def options(self) -> dict[str, int]:
+    def options(self) -> dict[str, int | None]:
         """Triton's options. Only a spread stage, with the launch to itself, follows its tile's."""
         stage = self.stages[0]
         tile = stage.tile if isinstance(stage, Forward | Backward) and stage.spread else Tile(0, 0)
-        return {"num_warps": tile.warps, "num_stages": 1 + tile.prefetch, "enable_fp_fusion": True}
+        return {
+            "num_warps": tile.warps,
+            "num_stages": 1 + tile.prefetch,
+            "maxnreg": tile.registers,
+            "enable_fp_fusion": True,
+        }
 
 
 def is_wide(inputs: int, outputs: int) -> bool:
