@@ -1,0 +1,39 @@
+"""Every kernel of the presets compiles for Ampere and Hopper, as a real launch would have it."""
+
+import pytest
+
+from evoq.tasks.pendulum import Pendulum
+from tests.cuda.plans import PRESETS, stepped_task
+
+SHARED_MEMORY = 64 * 1024  # the least of any supported card
+SINE_STACK = 64  # float64 sine keeps a few words on the stack for huge arguments
+PARKED = 32  # the wide backward strip, held to 128 registers, may park a few words around its loop
+
+
+def assert_sound(run, check):
+    assert run.keys() == check.keys(), "the start-up check must run the very same binaries"
+    for binary in run.values():
+        assert binary.shared <= SHARED_MEMORY, binary.name
+        allowed = SINE_STACK if binary.physics else PARKED if ".maxnreg" in binary.ptx else 0
+        assert binary.stack <= allowed, f"spills in {binary.name}"
+        assert "atom." not in binary.ptx
+        assert "wgmma" not in binary.ptx
+
+
+@pytest.mark.parametrize("capability", [80, 90])
+@pytest.mark.parametrize("name", PRESETS)
+def test_presets_compile(compiled, name, capability):
+    run, check = compiled("compiler.binaries", PRESETS[name], capability, Pendulum())
+    assert_sound(run, check)
+    wide = [binary for binary in run.values() if "tf32" in binary.ptx]
+    assert bool(wide) == name.startswith("paper")
+    for binary in wide:
+        assert ("st.global.v4" if binary.name == "backward" else "cp.async.cg") in binary.ptx  # 16 bytes
+    for binary in run.values():
+        if "act" in binary.name:
+            assert "0d3FA999999999999A" in binary.ptx, "the time step, 0.05, must be a float64"
+
+
+def test_the_step_at_a_time_path_compiles(compiled):
+    plan = PRESETS["paper-ddpg"]
+    assert_sound(*compiled("compiler.binaries", plan, 90, stepped_task(plan)))
