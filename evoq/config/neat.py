@@ -130,7 +130,7 @@ class QLearningSettings(TemporalDifferenceSettings):
 
     unit = "episode"
     presets: ClassVar[dict[str, dict[str, Any]]] = {
-        "quick": {"population": 8, "episodes": 10_000, "anneal_episodes": 10_000, "assess_every": 250},
+        "quick": {"population": 8, "episodes": 4000, "anneal_episodes": 4000, "assess_every": 100},
         "paper": {},
     }
 

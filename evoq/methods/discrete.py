@@ -25,7 +25,7 @@ from evoq.networks.graph import Graph, from_arrays, to_arrays
 from evoq.tasks.base import Task, held_out_starts
 from evoq.tasks.discrete import RuledTask, keys_from
 
-VISITED = 600
+VISITED = 1000
 
 
 class Purpose(IntEnum):
@@ -90,6 +90,7 @@ class DiscreteMethod(Method):
         rng = generator(settings.seed, Purpose.FITNESS_STARTS)
         self._starts = draw_starts(task, settings.fitness_episodes, rng)
         self.best: Arrays = {}
+        self._champion: Champion | None = None
 
     def train(self, turns: Turns, lesson: Lesson) -> Tally:
         self._turns = len(turns.members)
@@ -137,16 +138,21 @@ class DiscreteMethod(Method):
         return scores
 
     def champion(self) -> Champion | None:
-        if not self.best:
-            return None
-        graphs, starts = from_arrays(self.best), np.ascontiguousarray(held_out_starts(self.task), np.float64)
-        network, lesson = ReferenceNetwork(graphs[0]), Lesson(self.lesson.scale)
+        if self.best and not (self._champion and self._champion.fitness == self.best["fitness"]):
+            graphs, starts = from_arrays(self.best), np.ascontiguousarray(held_out_starts(self.task), float)
+            arrays = {
+                **to_arrays(graphs),
+                **self._visits(graphs[0], starts),
+                "value_scale": np.array(self.lesson.scale),
+            }
+            self._champion = Champion(
+                arrays, self.best["fitness"].item(), self.examine(graphs, starts).item()
+            )
+        return self._champion
+
+    def _visits(self, graph: Graph, starts: Doubles) -> Arrays:
+        """The first states of a network's play, and the actions that were allowed in them."""
+        network, lesson = ReferenceNetwork(graph), Lesson(self.lesson.scale)
         steps = chain.from_iterable(episode(network, self.task, start, lesson, 0.0, 1) for start in starts)
         visited, allowed, _, _ = zip(*islice(steps, VISITED), strict=True)
-        arrays = {
-            **to_arrays(graphs),
-            "value_scale": np.array(lesson.scale),
-            "visited": np.array(visited, np.float32),
-            "allowed": np.array(allowed),
-        }
-        return Champion(arrays, self.best["fitness"].item(), float(self.examine(graphs, starts)[0]))
+        return {"visited": np.array(visited, np.float32), "allowed": np.array(allowed)}

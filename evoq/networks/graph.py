@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -55,15 +56,11 @@ class Graph:
         return sorted(set(self.targets[self.targets >= self.output_nodes.stop].tolist()))
 
     @cached_property
-    def inner(self) -> Integers:
-        """The genes that join one unit to another."""
-        return (self.sources > self.inputs).nonzero()[0]
-
-    @cached_property
     def depths(self) -> dict[int, int]:
         """For each unit, outputs first, the most units that a signal passes through to reach it."""
         depths = dict.fromkeys([*self.output_nodes, *self.hidden], 0)
-        links = list(zip(self.sources[self.inner].tolist(), self.targets[self.inner].tolist(), strict=True))
+        inner = self.sources > self.inputs
+        links = list(zip(self.sources[inner].tolist(), self.targets[inner].tolist(), strict=True))
         for _ in depths:
             late = [(source, target) for source, target in links if depths[target] <= depths[source]]
             if not late:
@@ -118,5 +115,7 @@ def to_arrays(graphs: list[Graph]) -> Arrays:
 
 def from_arrays(arrays: Arrays) -> list[Graph]:
     inputs, outputs = arrays["ends"].tolist()
-    parts = (np.split(arrays[name], np.cumsum(arrays["lengths"])[:-1]) for name in _GENES)
-    return [Graph(inputs, outputs, *genes) for genes in zip(*parts, strict=True)]
+    genes, edges = [arrays[name] for name in _GENES], [0, *np.cumsum(arrays["lengths"]).tolist()]
+    return [
+        Graph(inputs, outputs, *(array[first:last] for array in genes)) for first, last in pairwise(edges)
+    ]

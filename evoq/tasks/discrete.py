@@ -1,4 +1,4 @@
-"""Built-in tasks with discrete actions. Their rules are plain functions, which Python runs or Numba compiles."""
+"""Built-in tasks with discrete actions. Python runs their rules as they are, and Numba compiles them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

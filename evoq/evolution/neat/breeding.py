@@ -59,7 +59,7 @@ class Breeder:
 
     def add_link(self, graph: Graph) -> Graph:
         """Join two nodes, if one of a few tries finds a pair that is not joined and makes no loop."""
-        nodes = np.array([*range(graph.inputs + 1), *graph.depths])
+        nodes = np.array([*range(graph.output_nodes.stop), *graph.hidden])
         links = set(zip(graph.sources.tolist(), graph.targets.tolist(), strict=True))
         tries = self.rng.integers([0, graph.inputs + 1], len(nodes), (self.settings.link_tries, 2))
         for source, target in nodes[tries].tolist():

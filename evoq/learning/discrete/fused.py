@@ -11,14 +11,14 @@ from evoq.arrays import Array, Doubles, Mask
 from evoq.learning.cpu.compiler import cached, entry_point, inlined
 from evoq.learning.cpu.threads import share
 from evoq.learning.discrete.kernels import Net, Seen, forget, forward, greedy, learn, member_of, sigmoid
-from evoq.learning.discrete.packing import Pack, Packed, Scratch
+from evoq.learning.discrete.packing import Pack, Packed, Scratch, aligned
 from evoq.learning.discrete.player import CHOSEN, Chooser, Lesson, Player, Tally, Turns, learning_rate, record
 from evoq.learning.learner import Pulse
 from evoq.networks.graph import Graph
 from evoq.tasks.base import TaskInfo, rebind
 from evoq.tasks.discrete import MODULUS, RuledTask, Rules, next_key
 
-SOURCES = ("learning/discrete/*.py", "tasks/*.py", "evolution/selection.py")
+SOURCES = ("learning/discrete/*.py", "tasks/discrete.py", "evolution/selection.py")
 EPISODE_COST = 1e5
 """In `share`'s multiply-adds, roughly."""
 
@@ -153,15 +153,20 @@ class FusedPlayer(Player):
             0,
             self._halt,
         )
-        with cached(SOURCES, pulse):
-            self._kernel = entry_point(_template(task.info, task.rules, chooser), SOURCES, *example)
+        sources = (*SOURCES, f"tasks/{task.rules.step.__module__.rpartition('.')[2]}.py")
+        with cached(sources, pulse):
+            self._kernel = entry_point(_template(task.info, task.rules, chooser), sources, *example)
 
     def load(self, graphs: list[Graph]) -> None:
         self._pack = Pack(graphs)
-        self._memory = cache(self._new_memory)
+        self._memories: dict[int, tuple[Scratch, Array]] = {}
 
-    def _new_memory(self, thread: int) -> tuple[Scratch, Array]:
-        return self._pack.scratch(), np.zeros(self._rules.size, self._rules.number)
+    def _memory(self, thread: int) -> tuple[Scratch, Array]:
+        """A thread's scratch, and its task's state."""
+        if thread not in self._memories:
+            state = aligned(self._rules.size, kind=self._rules.number)
+            self._memories[thread] = self._pack.scratch(), state
+        return self._memories[thread]
 
     def graphs(self) -> list[Graph]:
         return self._pack.graphs()

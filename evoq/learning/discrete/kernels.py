@@ -15,7 +15,7 @@ LOWEST = -1.7976931348623157e308
 
 
 class Net(NamedTuple):
-    """One member's part of a `Packed`. `table` is a table's length, and the listed links begin at `listed`."""
+    """One member's part of a `Packed`. `table` is a table's length; the listed links begin at `listed`."""
 
     weights: Doubles
     present: Doubles

@@ -1,4 +1,4 @@
-"""Eight float64 numbers as one value. Numba's own loops are slow over the few units that these networks have."""
+"""Eight float64 numbers as one value. Numba's own loops are slow over so few units as these networks have."""
 
 from typing import Any
 

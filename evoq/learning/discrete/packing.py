@@ -4,13 +4,16 @@ Links from the inputs and the bias are a dense table for each eight units, [inpu
 first. Links between units follow as a list, in which those into a unit come before those out of it.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from evoq.arrays import Array, Doubles, Integers, Mask
 from evoq.learning.discrete.lanes import LANES
-from evoq.networks.graph import Graph
+from evoq.networks.graph import Graph, from_arrays, to_arrays
+
+CACHE_LINE = 128
 
 
 class Packed(NamedTuple):
@@ -38,50 +41,75 @@ class Scratch(NamedTuple):
 
 
 class Pack:
-    def __init__(self, graphs: list[Graph]) -> None:
-        self._graphs, self._rows = graphs, graphs[0].inputs + 1
-        self._tables = -(-max(len(graph.depths) for graph in graphs) // LANES)
-        links = max(len(graph.inner) for graph in graphs)
-        shape = len(graphs), (self._tables * self._rows + -(-links // LANES)) * LANES
-        sources, targets = np.zeros((2, len(graphs), links), np.uint32)
-        self.arrays = Packed(
-            _aligned(*shape), _aligned(*shape), sources, targets, np.zeros((shape[0], 2), int)
-        )
-        self._places = [self._put(member, graph) for member, graph in enumerate(graphs)]
+    """All the genes are handled at once: a graph at a time would take longer than its episodes do."""
 
-    def _put(self, member: int, graph: Graph) -> Integers:
-        """Fill a member's rows, and give the place of each enabled gene's weight."""
-        arrays, rows, tables = self.arrays, self._rows, -(-len(graph.depths) // LANES)
-        sources, units = graph.places[0], graph.places[1] - rows
-        places = (units // LANES * rows + sources) * LANES + units % LANES
-        inner = graph.inner[graph.enabled[graph.inner]]
-        senders = sources[inner] - rows
-        inner = inner[np.lexsort((senders, np.array(list(graph.depths.values()))[senders]))]
-        places[inner] = tables * rows * LANES + np.arange(len(inner))
-        arrays.sources[member, : len(inner)] = sources[inner] - rows
-        arrays.targets[member, : len(inner)] = units[inner]
-        arrays.sizes[member] = tables, len(inner)
-        places = places[graph.enabled]
-        arrays.weights[member, places], arrays.present[member, places] = graph.weights[graph.enabled], 1.0
-        return places
+    def __init__(self, graphs: list[Graph]) -> None:
+        self._genes = genes = to_arrays(graphs)
+        self._inputs, self._outputs = genes["ends"].tolist()
+        rows, enabled, count = self._inputs + 1, genes["enabled"], len(graphs)
+        members = np.arange(count).repeat(genes["lengths"])
+        sources, targets, units = _units(
+            members, genes["sources"] - rows, genes["targets"] - rows, self._outputs
+        )
+        tables = -(-units // LANES)
+        places = (targets // LANES * rows + sources + rows) * LANES + targets % LANES
+
+        inner = (enabled & (sources >= 0)).nonzero()[0]
+        depths = _depths(members[inner], sources[inner], targets[inner], (count, units.max()))
+        inner = inner[np.lexsort((sources[inner], depths, members[inner]))]
+        owners, links = members[inner], np.bincount(members[inner], minlength=count)
+        listed = np.arange(len(inner)) - np.searchsorted(owners, owners)
+        places[inner] = tables[owners] * rows * LANES + listed
+        ends = np.zeros((2, count, links.max()), np.uint32)
+        ends[:, owners, listed] = sources[inner], targets[inner]
+
+        width = (tables.max() * rows + -(-links.max() // LANES)) * LANES
+        weights, present = aligned(count, width), aligned(count, width)
+        self._places = members[enabled], places[enabled]
+        weights[self._places], present[self._places] = genes["weights"][enabled], 1.0
+        self.arrays = Packed(weights, present, ends[0], ends[1], np.stack([tables, links], axis=1))
 
     def graphs(self) -> list[Graph]:
         """With the weights as they now are."""
-        learned = []
-        for graph, row, places in zip(self._graphs, self.arrays.weights, self._places, strict=True):
-            weights = graph.weights.copy()
-            weights[graph.enabled] = row[places]
-            learned.append(graph.with_weights(weights))
-        return learned
+        weights = self._genes["weights"].copy()
+        weights[self._genes["enabled"]] = self.arrays.weights[self._places]
+        return from_arrays({**self._genes, "weights": weights})
 
     def scratch(self) -> Scratch:
-        seen, units = (2, self._rows - 1), _aligned(3, self._tables * LANES)
-        allowed, traces = np.ones(self._graphs[0].outputs, bool), _aligned(1, self.arrays.weights.shape[1])
-        return Scratch(np.zeros(seen, np.int64), np.zeros(seen), allowed, *units, traces[0])
+        inputs, values = aligned(2, self._inputs, kind=int), aligned(2, self._inputs)
+        sums, signals, slopes = aligned(3, self.arrays.sizes[:, 0].max() * LANES)
+        allowed = aligned(self._outputs, kind=bool)
+        allowed[:] = True
+        return Scratch(inputs, values, allowed, sums, signals, slopes, aligned(self.arrays.weights.shape[1]))
 
 
-def _aligned(rows: int, columns: int) -> Doubles:
-    """Zeros that begin on a cache line, so that no load of eight spans two."""
-    spare = np.zeros(rows * columns + LANES)
-    first = -spare.ctypes.data // 8 % LANES
-    return spare[first : first + rows * columns].reshape(rows, columns)
+def _units(
+    members: Integers, sources: Integers, targets: Integers, outputs: int
+) -> tuple[Integers, Integers, Integers]:
+    """Genes' ends, counted from the first output, with no gaps; and each member's count of units."""
+    span = targets.max() + 1
+    hidden = np.unique((members * span + targets)[targets >= outputs])
+    firsts = np.searchsorted(hidden, np.arange(members[-1] + 2) * span)
+    for nodes in (sources, targets):
+        at = (nodes >= outputs).nonzero()[0]
+        nodes[at] = outputs + np.searchsorted(hidden, members[at] * span + nodes[at]) - firsts[members[at]]
+    return sources, targets, outputs + np.diff(firsts)
+
+
+def _depths(members: Integers, sources: Integers, targets: Integers, shape: tuple[int, int]) -> Integers:
+    """For each link between units, the most such links that lead up to it."""
+    depths = np.zeros(shape, np.int64)
+    for _ in range(shape[1]):
+        below = depths[members, sources]
+        if (below < depths[members, targets]).all():
+            return below
+        np.maximum.at(depths, (members, targets), below + 1)
+    raise ValueError("a network has a loop")
+
+
+def aligned(*shape: int, kind: type = float) -> Array:
+    """Zeros on cache lines of their own, so that no load spans two and no two threads write to one."""
+    size = math.prod(shape) * np.dtype(kind).itemsize
+    spare = np.zeros(size + 2 * CACHE_LINE, np.uint8)
+    first = -spare.ctypes.data % CACHE_LINE
+    return spare[first : first + size].view(kind).reshape(shape)

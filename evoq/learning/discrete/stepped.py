@@ -1,4 +1,4 @@
-"""Episodes of any task, a step at a time in Python. With the reference's networks, this is the specification."""
+"""Episodes of any task, a step at a time in Python. With the reference's networks, it is the standard."""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, Protocol
