@@ -51,7 +51,7 @@ class TrueCritic(Critic):
 
     @classmethod
     def beside(cls, critic: Critic) -> "TrueCritic":
-        return cls(**vars(critic) | {"name": f"true Q, γ = {critic.discount:g}", "group": "value iteration"})
+        return cls(**vars(replace(critic, name=f"true Q, γ = {critic.discount:g}", group="")))
 
     def evaluate(self, observations: Array, actions: Array) -> tuple[Doubles, Doubles]:
         """The signal is a finite difference, so `actions` [m] must be at least two, and in order."""

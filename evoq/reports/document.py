@@ -52,17 +52,20 @@ Block = str | Heading | Bullets | Table | Figure | Data
 _MARKUP = re.compile(
     r"""[\\`*\[\]|\#~$@{}^]
       | (?<![^\W_])_ | _(?![^\W_])    # inside a word, an underscore means nothing
-      | :(?=\S) | (?<=www)\.          # bare links and emoji
-      | ^[-+](?=\s|-|$)               # lists and rules""",
+      | :(?=\S) | (?<=www)\.          # bare links and emoji""",
     re.VERBOSE,
 )
 
 
 def escape(text: object) -> str:
-    """Text that shows as it is in Markdown, even in a table."""
+    """Text that shows as it is within a line of Markdown, even in a table."""
     plain = _MARKUP.sub(r"\\\g<0>", printable(text).strip())
-    plain = re.sub(r"^([0-9]+)([.)])(?=\s|$)", r"\1\\\2", plain)
     return plain.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+
+def _line(text: str) -> str:
+    """The same, where a list or a rule could begin."""
+    return re.sub(r"^([0-9]+(?=[.)])|(?=[-+]))", r"\1\\", escape(text))
 
 
 def markdown(block: Block, file: str = "") -> str:
@@ -71,7 +74,7 @@ def markdown(block: Block, file: str = "") -> str:
         case Heading(text, level):
             return f"{'#' * level} {escape(text)}"
         case Bullets(lines):
-            return "\n".join(f"- {escape(line)}" for line in lines)
+            return "\n".join(f"- {_line(line)}" for line in lines)
         case Table(title, header, rows, labels):
             rule = ["---" if n < labels else "---:" for n in range(len(header))]
             grid = [map(escape, header), rule, *(map(escape, row) for row in rows)]
@@ -79,10 +82,10 @@ def markdown(block: Block, file: str = "") -> str:
         case Figure(stem, caption):
             # Browsers do not show a PDF as an image, though pandoc does.
             link = f" [Open the PDF.]({quote(file)})" if file.endswith(".pdf") else ""
-            return f"![{escape(stem)}]({quote(file)})\n\n{escape(caption)}{link}"
+            return f"![{escape(stem)}]({quote(file)})\n\n{_line(caption)}{link}"
         case Data(stem, about):
             return f"Data: [{escape(stem)}.csv]({quote(file)}), {escape(about)}"
-    return escape(block)
+    return _line(block)
 
 
 def tidy_csv(rows: list[dict[str, Any]]) -> bytes:

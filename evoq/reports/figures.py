@@ -120,7 +120,7 @@ def slices(critics: Sequence[Critic], kind: str, canvas: Canvas) -> None:
         pictures = [picture(critic, kind, omega) for omega in held.points]
         scale = Scale.fitting(np.array([each.values for each in pictures]), KINDS[kind].signed)
         for axes, each, omega in zip(row, pictures, held.points, strict=True):
-            image = _heatmap(axes, each, scale)
+            image = _heatmap(axes, each, scale, rooted=scale.signed)
             axes.set_title(f"{_title(critic)}, {held.symbol} = {omega:g}")
             axes.label_outer()
         canvas.colorbar(image, ax=row, pad=0.01, aspect=12, extend="both" if scale.signed else "neither")
@@ -175,15 +175,19 @@ def _tree(axes: Axes, linkage: list[list[float]], leaves: list[int]) -> None:
     axes.set_ylim(bottom=0)
 
 
-def _heatmap(axes: Axes, shown: Picture, scale: Scale) -> Any:
+def _heatmap(axes: Axes, shown: Picture, scale: Scale, rooted: bool = False) -> Any:
+    """If `rooted`, colour follows the square root, so that a weak signal's sign shows beside a strong one."""
+    from matplotlib.colors import FuncNorm, Normalize
+
     x, y = shown.x, shown.y
     axes.set(xlabel=x.symbol, ylabel=y.symbol, yticks=[y.low, (y.low + y.high) / 2, y.high])
     margin = 0.0 if scale.high > scale.low else 1.0
+    ends = scale.low - margin, scale.high + margin
+    root = (lambda value: np.sign(value) * np.sqrt(np.abs(value))), (lambda value: value * np.abs(value))
     return axes.imshow(
         shown.values,
         cmap="RdBu_r" if scale.signed else "viridis",
-        vmin=scale.low - margin,
-        vmax=scale.high + margin,
+        norm=FuncNorm(root, *ends) if rooted else Normalize(*ends),
         origin="lower",
         aspect="auto",
         interpolation="nearest",

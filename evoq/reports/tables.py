@@ -103,7 +103,8 @@ def clusters(analysis: Analysis) -> Table:
 
 def ranges(analysis: Analysis) -> Table:
     rows, magnitudes = [], analysis.figure("signal_magnitude")
-    for group, portraits in analysis.group_portraits().items():
+    for group, numbers in analysis.members.items():
+        portraits = [analysis.portraits[n] for n in numbers]
         ends = [
             np.array([[portrait[f"{name}_min"], portrait[f"{name}_max"]] for portrait in portraits], float)
             for name in PUBLISHED

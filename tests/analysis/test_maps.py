@@ -1,0 +1,142 @@
+"""Critics' maps, their colours, and `evoq map`."""
+
+import io
+import sys
+
+import numpy as np
+import pytest
+from rich.color import Color
+from rich.text import Text
+
+from evoq.analysis.critics import critics_of, snapshot_of
+from evoq.analysis.forward import evaluate
+from evoq.analysis.maps import KINDS, picture
+from evoq.analysis.palette import Scale, palette
+from evoq.networks.layout import Layout
+
+
+def plain_q(layout, weights, observation, action):
+    x = observation
+    for n, (matrix, bias) in enumerate(layout.split(weights.astype(float))):
+        x = (np.append(x, action) if n == 1 else x) @ matrix + bias[0]
+        x = np.maximum(x, 0) if n < len(layout.layers) - 1 else x
+    return x[0]
+
+
+@pytest.fixture
+def tent():
+    """Q = 3·cos θ - |a - 0.5|."""
+    weights = np.zeros(311, np.float32)
+    (w1, b1), (w2, b2), (w3, b3) = Layout.critic(3, (20, 10), 1).split(weights)
+    w1[0, 0], b1[0, 0], w2[0, 2], w3[2], b3[0] = 1, 1, 1, 3, -3
+    w2[-1, :2], b2[0, :2], w3[:2] = (1, -1), (-0.5, 0.5), -1
+    return weights
+
+
+@pytest.mark.parametrize("hidden", [(20, 10), (7, 1), (9, 13, 5), (30, 300)])
+def test_q_and_its_slope_for_any_widths(weights, hidden):
+    layout, critic, rng = Layout.critic(3, hidden, 1), weights(1, 1, hidden)[0], np.random.default_rng(0)
+    observations, actions = rng.normal(size=(21, 3)), rng.uniform(-1, 1, 40)
+    q, signal = evaluate(layout, critic, observations, actions)
+    at, beyond = (
+        np.array(
+            [[plain_q(layout, critic, each, action + step) for action in actions] for each in observations]
+        )
+        for step in (0, 1e-7)
+    )
+    np.testing.assert_allclose(q, at, atol=1e-10)
+    np.testing.assert_allclose(signal, (beyond - at) / 1e-7, atol=1e-5)
+
+
+def test_each_kind_of_a_known_critic(save, tent):
+    critic = critics_of(save("a", critic=tent))[0]
+    drawn = {kind: picture(critic, kind, 2.0, columns=7, rows=6) for kind in KINDS}
+    theta, action = np.linspace(-np.pi, np.pi, 7), np.linspace(-1, 1, 6)[:, None]
+    assert {each.values.shape for each in drawn.values()} == {(6, 7)}
+    np.testing.assert_allclose(drawn["q"].values, 3 * np.cos(theta) - abs(action - 0.5), atol=1e-9)
+    np.testing.assert_allclose(drawn["signal"].values[:, 3], [1, 1, 1, 1, -1, -1])
+    np.testing.assert_allclose(
+        drawn["advantage"].values[:, :1], abs(action - 0.5).mean() - abs(action - 0.5), atol=1e-9
+    )
+    np.testing.assert_allclose(drawn["greedy"].values, 0.5, atol=1 / 39)
+    np.testing.assert_allclose(drawn["value"].values[0], 3 * np.cos(theta), atol=1 / 39)
+    assert (drawn["q"].y.symbol, drawn["greedy"].y.symbol) == ("a", "ω")
+
+
+def test_a_snapshot_is_the_critic_of_its_time(save, weights):
+    np.testing.assert_array_equal(snapshot_of(save("a"), 1).weights, weights(1, 99)[0])
+
+
+def colours(depth, signed):
+    return np.array([Color.parse(ink).get_truecolor() for ink in palette(depth, signed)], float)
+
+
+@pytest.mark.parametrize("depth", ["truecolor", "256", "standard"])
+def test_colours_keep_order_and_sign(depth):
+    luma = [0.2126, 0.7152, 0.0722]
+    assert (np.diff(colours(depth, False) @ luma) > 0).all()
+    signed = colours(depth, True)
+    middle = len(signed) // 2
+    assert (signed[:middle, 2] > signed[:middle, 0]).all()
+    assert (signed[middle + 1 :, 0] > signed[middle + 1 :, 2]).all()
+    assert (np.diff(signed[: middle + 1] @ luma) > 0).all()
+    assert (np.diff(signed[middle:] @ luma) < 0).all()
+
+
+@pytest.mark.parametrize("count", [5, 7, 15, 33])
+def test_levels_never_lose_a_sign(count):
+    values = np.sort(np.append(np.random.default_rng(0).standard_cauchy(500), [0, 1e-30, -1e-30]))
+    levels = Scale.fitting(values, signed=True).levels(values, count)
+    np.testing.assert_array_equal(np.sign(levels - count // 2), np.sign(values))
+    for each in (levels, Scale.fitting(values, signed=False).levels(values, count)):
+        assert (np.diff(each) >= 0).all()
+        assert (each[0], each[-1]) == (0, count - 1)
+
+
+def test_the_printed_map_is_the_right_way_up(cli, save, tent, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "60")
+    save("[red]a", critic=tent)
+    lines = cli("map", "[red]a", "--kind", "signal", "--omega", "-4").out.splitlines()
+    assert lines[0] == "[red]a: training signal dQ/da at ω = -4"
+    assert (lines[1], lines[-3]) == ("       1|" + "≡" * 50, "      -1|" + "█" * 50)
+    assert max(map(len, lines)) <= 60
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_plain_terminal_gets_ascii(cli, save, monkeypatch, kind):
+    save("a")
+    monkeypatch.setattr(sys, "stdout", out := io.TextIOWrapper(io.BytesIO(), "ascii"))
+    assert cli("map", "a", "--kind", kind).status == 0
+    assert b"theta" in out.buffer.getvalue()
+
+
+def test_a_colour_terminal_gets_its_own_palette(cli, save, monkeypatch):
+    save("a")
+    for name, value in {
+        "FORCE_COLOR": "1",
+        "TERM": "xterm-256color",
+        "COLORTERM": "",
+        "NO_COLOR": "",
+    }.items():
+        monkeypatch.setenv(name, value)
+    spans = Text.from_ansi(cli("map", "a").out).spans
+    assert {span.style.bgcolor.name for span in spans} == set(palette("256", False))
+
+
+def test_map_explains_itself(cli, save, imported, weights):
+    save("a")
+    save("flat", critic=np.zeros(311, np.float32))
+    save("young", curve=())
+    save("elsewhere", world="Other-v0")
+    imported("rows", weights(3))
+    assert all("constant at 0" in cli("map", "flat", "--kind", kind).out for kind in KINDS)
+    assert "--row" in cli("map", "rows").err
+    assert cli("map", "rows", "--row", 2).out.startswith("rows[2]: Q")
+    assert cli("map", "a", "--at", 1).out.startswith("a@1: Q")
+    cli("map", "rows", "--row", 3).refused("last is 2")
+    cli("map", "a", "--at", 7).refused("nearest is 1")
+    cli("map", "a", "--kind", "signl").refused("did you mean signal")
+    cli("map", "a", "--omega", 9).refused("-8 to 8")
+    cli("map", "a", "--omega", "nan").refused("-8 to 8")
+    cli("map", "young").refused("no champion yet")
+    cli("map", "elsewhere").refused("Other-v0")
