@@ -1,0 +1,69 @@
+"""What the user can do to runs. Each is slow, so runs in a thread, and gives a line that says what it did."""
+
+import json
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from evoq.errors import Failure
+from evoq.store.folders import remove, require_idle
+from tui.library import Entry, readable
+
+
+def evoq(arguments: Sequence[str]) -> str:
+    """Run `evoq ARGUMENTS` and give what it prints. It has a session of its own, so a hang-up misses it."""
+    result = subprocess.run(
+        [sys.executable, "-P", "-m", "evoq", *arguments],  # -P: a folder here named evoq is not the package
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        errors="replace",
+        start_new_session=True,
+    )
+    if result.returncode:
+        lines = result.stderr.strip().splitlines() or [f"evoq ended with status {result.returncode}"]
+        raise Failure(lines[-1].removeprefix("evoq: "))
+    return result.stdout
+
+
+def listing(names: Sequence[str], most: int = 4) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def launch(arguments: Sequence[str]) -> list[str]:
+    """The names of the runs that `evoq run ... --detach` queued."""
+    queued = json.loads(evoq([*arguments, "--json"]))
+    return [summary["name"] for summary in (queued if isinstance(queued, list) else [queued])]
+
+
+def resume(entries: Sequence[Entry], root: Path, *options: str) -> str:
+    evoq(["resume", *(str(entry.run.path) for entry in entries), *options, "--detach", f"--runs={root}"])
+    return f"Resumed {listing([entry.name for entry in entries])}."
+
+
+def subjects(entries: Sequence[Entry], labels: Mapping[str, str]) -> list[str]:
+    """The arguments that name runs and their groups."""
+    groups = (f"--group={label}={glob}" for glob, label in labels.items())
+    return [*(str(run.path) for run in readable(entries)), *groups]
+
+
+def report(entries: Sequence[Entry], labels: Mapping[str, str], path: Path, figures: str) -> str:
+    evoq(["report", *subjects(entries, labels), "-o", str(path), "--figures", figures])
+    return f"Wrote {path}"
+
+
+def stop(entries: Sequence[Entry]) -> str:
+    from evoq.jobs.control import request_stop
+
+    # The queued go first, or they would take the seats that the others leave.
+    asked = [e.name for e in sorted(entries, key=lambda e: e.status != "queued") if request_stop(e.run)]
+    return f"Stopping {listing(asked)}. Press r to resume." if asked else "They have ended already."
+
+
+def delete(entries: Sequence[Entry]) -> str:
+    for entry in entries:
+        require_idle(entry.run)
+    kept = [path.name for entry in entries for path in remove(entry.run)]
+    note = f" Files that are not evoq's were kept: {listing(kept)}." if kept else ""
+    return f"Removed {listing([entry.name for entry in entries])}.{note}"

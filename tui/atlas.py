@@ -1,0 +1,104 @@
+"""Saved critics as grids for heatmaps."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from evoq.analysis import space
+from evoq.analysis.critics import Critic, critics_of, snapshot_of
+from evoq.analysis.maps import Picture, picture
+from evoq.analysis.palette import Scale
+from evoq.config.catalogue import DERIVED
+from evoq.errors import Failure, Mistake
+from evoq.store.format import CHAMPION
+from tui.background import reason
+from tui.library import Entry
+from tui.widgets.figure import Axis
+from tui.widgets.heatmap import Grid
+
+ROWS, COLUMNS = 81, 201
+"""Odd, so that zero is on the grid."""
+
+_QUANTITIES = {"q": "Q", "signal": "dQ/da", "advantage": "A", "greedy": "a", "value": "V"}
+
+
+class Subject(NamedTuple):
+    """A run's critic. An import or a teaching run has one for each `row`."""
+
+    entry: Entry
+    row: int = 0
+
+
+class View(NamedTuple):
+    """`moment` is a share of each run's training so far; None is the champion."""
+
+    kind: str = "q"
+    omega: float = 0.0
+    moment: float | None = None
+    shared_scale: bool = False
+
+
+class Sheet(NamedTuple):
+    """A grid, or the statement of why there is none. `moments` are those that the run kept a critic at."""
+
+    title: str
+    content: Grid | str
+    moments: list[float]
+
+
+def subjects_of(entries: Sequence[Entry]) -> list[Subject]:
+    subjects = []
+    for entry in entries:
+        count = 1
+        with suppress(Mistake, Failure):  # its sheet will say what is wrong
+            count = len(critics_of(entry.run)) if entry.method in DERIVED else 1
+        subjects += [Subject(entry, row) for row in range(count)]
+    return subjects
+
+
+def sheets_of(subjects: Sequence[Subject], view: View) -> list[Sheet]:
+    sheets = [_sheet(subject, view) for subject in subjects]
+    grids = [sheet.content for sheet in sheets if isinstance(sheet.content, Grid)]
+    if not (view.shared_scale and grids):
+        return sheets
+    scale = Scale.fitting(np.array([grid.values for grid in grids]), grids[0].scale.signed)
+    return [
+        s._replace(content=replace(s.content, scale=scale)) if isinstance(s.content, Grid) else s
+        for s in sheets
+    ]
+
+
+def _sheet(subject: Subject, view: View) -> Sheet:
+    try:
+        kept = subject.entry.run.snapshots
+        critic, title = _critic(subject, kept, view.moment)
+        grid = grid_of(picture(critic, view.kind, view.omega, COLUMNS, ROWS), view.kind, title)
+    except Exception as error:  # one bad run must not blank those beside it
+        return Sheet(subject.entry.name, reason(error), [])
+    return Sheet(title, grid, [done / max(kept[-1], 1) for done in kept])
+
+
+def _critic(subject: Subject, kept: list[int], moment: float | None) -> tuple[Critic, str]:
+    entry, run = subject.entry, subject.entry.run
+    if moment is None and (entry.active or not (run.path / CHAMPION).exists()):
+        moment = 1.0  # the latest snapshot is newer than the champion
+    if moment is None or not kept:
+        critic = critics_of(run)[subject.row]
+        return critic, critic.name
+    done = min(kept, key=lambda done: abs(done - moment * kept[-1]))
+    return snapshot_of(run, done), f"{entry.name} · {entry.unit} {done}"
+
+
+def grid_of(drawn: Picture, kind: str, title: str) -> Grid:
+    scale = Scale.fitting(drawn.values, drawn.kind.signed)
+    return Grid(title, drawn.values, _axis(drawn.x), _axis(drawn.y), scale, _QUANTITIES.get(kind, kind))
+
+
+def _axis(axis: space.Axis) -> Axis:
+    if axis.high == np.pi:
+        marks = zip(np.linspace(-np.pi, np.pi, 5).tolist(), ("-π", "-π/2", "0", "π/2", "π"), strict=True)
+        return Axis(axis.low, axis.high, axis.symbol, marks=list(marks))
+    return Axis(axis.low, axis.high, axis.symbol, marks=[(at, f"{at:g}") for at in axis.resized(5).points])

@@ -1,0 +1,146 @@
+"""Several runs' curves and settings, side by side."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from evoq.analysis.groups import INCIDENTAL, Labels, groups_of, members_of
+from evoq.arrays import Doubles, Integers
+from evoq.config.base import Settings
+from evoq.config.words import as_typed
+from evoq.errors import Damaged, Mistake
+from evoq.reports import dossier
+from evoq.reports.figures import band
+from evoq.store.run import Run
+from tui.curves import Curve, curves_of
+from tui.library import Entry, readable
+
+UPDATES, SHARE = "updates", "% of the run"
+
+
+class Wish(NamedTuple):
+    """What the user asks to see. A metric or an axis that the runs lack gives way to the first they have."""
+
+    metric: str = "best"
+    axis: str = ""
+    grouped: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """At each x: the mean and SD of the runs that span it, and how many do."""
+
+    label: str
+    entries: list[Entry]
+    x: Doubles
+    mean: Doubles
+    deviation: Doubles
+    count: Integers
+
+    def at(self, x: float) -> tuple[float, float, int] | None:
+        """Mean, SD and count at the last point up to x. None outside the curve."""
+        if not len(self.x) or not self.x[0] <= x <= self.x[-1]:
+            return None
+        n = int(np.searchsorted(self.x, x, side="right")) - 1
+        return float(self.mean[n]), float(self.deviation[n]), int(self.count[n])
+
+
+class Comparison(NamedTuple):
+    """`metrics` and `axes` are those on offer. `differences` has a row a setting, and a column a group."""
+
+    shown: Wish
+    metrics: list[str]
+    axes: list[str]
+    groups: list[Group]
+    differences: list[list[str]]
+    left_out: list[str]
+
+
+class _AnyLength(Run):
+    """A longer run draws the same curve further, so length sets no run apart."""
+
+    @property
+    def config(self) -> Settings:
+        saved = super().config
+        return saved.model_copy(update={f"{saved.unit}s": 1})
+
+
+class Comparer:
+    """It remembers the last grouping, which needs every run's settings checked afresh."""
+
+    def __init__(self) -> None:
+        self._grouped: tuple[object, dict[str, str]] = None, {}
+
+    def compare(self, entries: Sequence[Entry], wish: Wish, labels: Labels) -> Comparison:
+        group_of, curves = self._groups(entries, labels), {}
+        for entry in [entry for entry in entries if entry.name in group_of]:
+            try:
+                curves[entry.name] = curves_of(entry)
+            except Damaged:
+                continue
+        kept = [entry for entry in entries if entry.name in curves]
+        metrics = [
+            name for name in {n: 0 for found in curves.values() for n in found} if "(first)" not in name
+        ]
+        if not metrics:
+            raise Mistake("These runs have recorded no curves yet." if kept else "These runs cannot be read.")
+        metric = wish.metric if wish.metric in metrics else metrics[0]
+        options = {entry.name: _placings(entry, curves[entry.name], metric) for entry in kept}
+        offered = [each for each in options.values() if each]
+        axes = [axis for axis in offered[0] if all(axis in each for each in offered)]
+        axis = wish.axis if wish.axis in axes else axes[0]
+        groups = []
+        for label, numbers in members_of(
+            [group_of[e.name] if wish.grouped else e.name for e in kept]
+        ).items():
+            members = [kept[n] for n in numbers]
+            groups.append(_group(label, members, [options[e.name][axis] for e in members if options[e.name]]))
+        left_out = [entry.name for entry in entries if entry.name not in curves]
+        return Comparison(
+            Wish(metric, axis, wish.grouped), metrics, axes, groups, differences(groups), left_out
+        )
+
+    def _groups(self, entries: Sequence[Entry], labels: Labels) -> dict[str, str]:
+        key = [(entry.name, entry.id, entry.config) for entry in entries], dict(labels)
+        if key != self._grouped[0]:
+            runs = [_AnyLength(run.path) for run in readable(entries)]
+            self._grouped = key, dict(zip((run.name for run in runs), groups_of(runs, labels), strict=True))
+        return self._grouped[1]
+
+
+def _placings(entry: Entry, curves: dict[str, Curve], metric: str) -> dict[str, Curve]:
+    """The curve along each axis that suits it. Generations and episodes can share only the later ones."""
+    if metric not in curves:
+        return {}
+    curve, updates = curves[metric], curves.get(UPDATES)
+    own = curve.x_name == entry.unit
+    placings = {
+        curve.x_name: curve,
+        SHARE: replace(curve, x=100 * curve.x / max(entry.total * own, curve.x[-1], 1)),
+    }
+    if own and updates and (np.diff(updates.y, prepend=0) > 0).all():
+        placings[UPDATES] = replace(curve, x=np.interp(curve.x, updates.x, updates.y))
+    return placings
+
+
+def _group(label: str, entries: list[Entry], curves: list[Curve]) -> Group:
+    if not curves:
+        return Group(label, entries, np.zeros(0), np.zeros(0), np.zeros(0), np.zeros(0, np.int64))
+    return Group(label, entries, *band([dossier.Curve("", cast(Integers, curve.x), curve.y) for curve in curves]))
+
+
+def differences(groups: Sequence[Group]) -> list[list[str]]:
+    """The settings that are not the same throughout: those that every run has, then the rest."""
+    configs = [entry.config for group in groups for entry in group.entries]
+    names = sorted(
+        {name: 0 for config in configs for name in config}, key=lambda n: any(n not in c for c in configs)
+    )
+    rows = []
+    for name in names:
+        values = [list({as_typed(e.config.get(name, "-")): 0 for e in group.entries}) for group in groups]
+        by_the_way = name in INCIDENTAL and any(len(each) > 1 for each in values)
+        if len({value for each in values for value in each}) > 1 and not by_the_way:
+            rows.append([name, *(" or ".join(each) for each in values)])
+    return rows

@@ -1,0 +1,184 @@
+"""Learning curves laid over one another."""
+
+from dataclasses import replace
+from functools import partial
+from typing import ClassVar
+
+import numpy as np
+from rich.cells import cell_len
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal
+
+from evoq.analysis.statistics import known
+from evoq.config.words import score
+from tui.actions import listing
+from tui.background import Errand
+from tui.comparison import Comparer, Comparison, Group, Wish
+from tui.screens.page import Study, after
+from tui.widgets.chart import Chart, Plot, Series, swatch
+from tui.widgets.figure import brief
+from tui.widgets.table import Column, Table, text_columns
+
+MOST_DRAWN = 21
+MOST_COLUMNS = 12
+CURSOR_STOPS = 100
+
+
+def _spread(mean: float, deviation: float, count: int) -> str:
+    shown = score if abs(mean) >= 10 else brief
+    return f"{shown(mean)} ± {shown(deviation)}" if count > 1 else shown(mean)
+
+
+def _held_out(group: Group) -> str:
+    scores = known([np.nan if entry.held_out is None else entry.held_out for entry in group.entries])
+    return _spread(scores.mean(), scores.std(), len(scores)) if len(scores) else "-"
+
+
+class Compare(Study):
+    """Runs that differ only in their seed form a group, drawn as its mean in a band of one SD either way.
+
+    Where some are shorter, n says how many reach the cursor. The group under the table's cursor is on top.
+    """
+
+    CSS_PATH = "compare.tcss"
+    AUTO_FOCUS = "#groups"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding(
+            "right", "point(1)", "read", key_display="← →", priority=True, tooltip="Read off the values."
+        ),
+        Binding("left", "point(-1)", priority=True),
+        Binding("shift+right", "point(10)"),
+        Binding("shift+left", "point(-10)"),
+        Binding("m", "metric(1)", "metric", tooltip="The next metric; M is the previous."),
+        Binding("M", "metric(-1)"),
+        Binding("o", "overlay", "each run", tooltip="Overlay each run, or go back to groups."),
+        Binding(
+            "x", "axis", "x axis", tooltip="Plot against generations or episodes, % of the run, or updates."
+        ),
+        Binding("d", "differences", "settings", tooltip="Give the settings that differ the chart's place."),
+        Binding("b", "bands", tooltip="Hide or show the bands."),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.chart = Chart(legend=False)
+        self.groups: Table[tuple[int, Group]] = Table(id="groups", classes="panel")
+        self.differing: Table[list[str]] = Table("None but the seed.", False, id="differing", classes="panel")
+        self.wish, self.bands = Wish(), True
+        self.comparison: Comparison | None = None
+        self.cursor: float | None = None
+        self._comparer, self._loading = Comparer(), Errand(self, self._say)
+
+    def body(self) -> ComposeResult:
+        self.differing.border_title = "Settings that differ"
+        self.chart.say("Reading the runs…")
+        yield self.chart
+        yield Horizontal(self.groups, self.differing, id="tables")
+
+    def load(self) -> None:
+        if entries := self.console.chosen:
+            self._loading.request(
+                partial(self._comparer.compare, entries, self.wish, self.console.labels), self._show
+            )
+        else:
+            self._loading.request(lambda: self.nothing_chosen, self._say)
+
+    def _say(self, statement: str) -> None:
+        self.comparison = None
+        self.add_class("-empty")
+        self.chart.caption("Compare")
+        self.chart.say(statement)
+
+    def _show(self, comparison: Comparison) -> None:
+        if self.comparison and self.comparison.shown != comparison.shown:
+            self.cursor = None
+        self.comparison = comparison
+        self.remove_class("-empty")
+        self.groups.border_title = Text(self.scope)
+        missing = f"unreadable: {listing(comparison.left_out, 2)}" if comparison.left_out else ""
+        self.groups.border_subtitle = Text(self.look.spell(missing))
+        self._tabulate(comparison)
+        self.on_table_moved()
+
+    def _tabulate(self, comparison: Comparison) -> None:
+        def reading(row: tuple[int, Group]) -> tuple[str, str]:
+            group = row[1]
+            found = group.at(group.x[-1] if self.cursor is None else self.cursor) if len(group.x) else None
+            return (_spread(*found), str(found[2])) if found else ("-", "0")
+
+        labels = max(len("Group"), *(cell_len(group.label) for group in comparison.groups))
+        where = "At its end" if self.cursor is None else f"At {brief(self.cursor)}"
+        columns: list[Column[tuple[int, Group]]] = [
+            Column("", lambda row: swatch(row[0], self.look), 1, tight=True),
+            Column(
+                "Group" if comparison.shown.grouped else "Run", lambda r: r[1].label, min(labels, 14), labels
+            ),
+            Column("Runs", lambda row: str(len(row[1].entries)), 4, right=True, spare=2),
+            Column("Held out", lambda row: _held_out(row[1]), 15, right=True, spare=1),
+            Column(where, lambda row: reading(row)[0], 16, right=True),
+            Column("n", lambda row: reading(row)[1], 3, right=True),
+        ]
+        self.groups.show(columns, list(enumerate(comparison.groups)))
+        self.chart.point_at(self.cursor)
+
+    def on_table_moved(self) -> None:
+        if not (found := self.comparison):
+            return
+        top, count = self.groups.cursor, len(found.groups)
+        numbers = sorted(range(count), key=lambda n: abs(n - top))[:MOST_DRAWN]
+        notes = ["mean ± SD"] * any(group.count.max(initial=0) > 1 for group in found.groups)
+        notes += [f"{len(numbers)} of {count} drawn"] * (count > MOST_DRAWN)
+        notes += ["the tasks differ"] * (len({e.task for group in found.groups for e in group.entries}) > 1)
+        title = "Best fitness" if found.shown.metric == "best" else found.shown.metric
+        self.chart.show(Plot(title, found.shown.axis, [self._series(found, n) for n in numbers]))
+        self.chart.caption(below=" · ".join(notes))
+
+        first = max(top - 1, 0)  # the columns follow the cursor, since few fit
+        shown = slice(first, first + MOST_COLUMNS)
+        rows = [[name, *values[shown]] for name, *values in found.differences]
+        titles = ["Setting", *(group.label for group in found.groups[shown])]
+        self.differing.show(text_columns(titles, rows), rows)
+
+    def _series(self, comparison: Comparison, n: int) -> Series:
+        group = comparison.groups[n]
+        series = Series(group.label, group.x, group.mean, n)
+        if self.bands and group.deviation.any():
+            return replace(series, band=(group.mean - group.deviation, group.mean + group.deviation))
+        return series
+
+    def action_point(self, steps: int) -> None:
+        if found := self.comparison:
+            stops = np.unique(np.concatenate([group.x for group in found.groups]))
+            stride = -(-len(stops) // CURSOR_STOPS)
+            place = (
+                len(stops) - 1
+                if self.cursor is None
+                else np.searchsorted(stops, self.cursor) + steps * stride
+            )
+            self.cursor = float(stops[min(max(place, 0), len(stops) - 1)])
+            self._tabulate(found)
+
+    def _ask(self, wish: Wish) -> None:
+        self.wish = wish
+        self.load()
+
+    def action_metric(self, by: int) -> None:
+        if found := self.comparison:
+            self._ask(self.wish._replace(metric=after(found.metrics, self.wish.metric, by)))
+
+    def action_axis(self) -> None:
+        if found := self.comparison:
+            self._ask(self.wish._replace(axis=after(found.axes, self.wish.axis)))
+
+    def action_overlay(self) -> None:
+        self._ask(self.wish._replace(grouped=not self.wish.grouped))
+
+    def action_bands(self) -> None:
+        self.bands = not self.bands
+        self.on_table_moved()
+
+    def action_differences(self) -> None:
+        self.toggle_class("-settings")
+        self.set_focus(self.differing if self.has_class("-settings") else self.groups)

@@ -1,0 +1,105 @@
+"""An actor at work."""
+
+from functools import partial
+from typing import ClassVar
+
+import numpy as np
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal, Vertical
+from textual.widgets import Static
+
+from evoq.tasks.base import held_out_starts
+from evoq.tasks.pendulum import Pendulum
+from tui.background import Errand
+from tui.episode import Episodes, play
+from tui.library import Entry
+from tui.screens.dialogs import Dialog
+from tui.widgets.chart import Chart, Plot, Series
+from tui.widgets.pendulum import PendulumView
+
+STEP_SECONDS = 0.05
+STARTS = np.vstack([[np.pi, 0.0], held_out_starts(Pendulum())[:19]])
+
+
+class Playback(Dialog[None]):
+    """The champion's actor, in real time and without noise: first from hanging, then from held-out starts."""
+
+    CSS_PATH = "playback.tcss"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("space", "pause", "pause", tooltip="Pause, or play."),
+        Binding("right", "step(1)", "step", key_display="← →", tooltip="Step; ten at a time with Shift."),
+        Binding("left", "step(-1)"),
+        Binding("shift+right", "step(10)"),
+        Binding("shift+left", "step(-10)"),
+        Binding("n", "start(1)", "next start", tooltip="Play from the next start; N is the previous."),
+        Binding("N", "start(-1)"),
+        Binding("a", "dismiss"),
+    ]
+
+    def __init__(self, entry: Entry) -> None:
+        super().__init__(f"The actor of {entry.name}")
+        self.entry, self.start, self.step, self.playing = entry, 0, 0, False
+        self.episodes: Episodes | None = None
+        self.pendulum, self.status = PendulumView(), Static(classes="line")
+        self.charts = {"Angle θ": Chart(), "Speed ω": Chart(), "Action a": Chart()}
+
+    def body(self) -> ComposeResult:
+        yield self.status
+        yield Horizontal(self.pendulum, Vertical(*self.charts.values(), id="charts"))
+
+    def on_mount(self) -> None:
+        self._clock = self.set_interval(STEP_SECONDS, self._tick, pause=True)
+        Errand(self, self._refuse).request(partial(play, self.entry.run, STARTS), self._loaded)
+
+    def _refuse(self, statement: str) -> None:
+        self.query_one("#charts").display = False
+        self.pendulum.say(statement)
+
+    def _loaded(self, episodes: Episodes) -> None:
+        self.episodes = episodes
+        self.action_start(0)
+
+    def action_start(self, by: int) -> None:
+        if self.episodes:
+            self.start = (self.start + by) % len(STARTS)
+            for ink, ((title, chart), values) in enumerate(
+                zip(self.charts.items(), self.episodes, strict=False)
+            ):
+                steps = np.arange(1.0, len(values) + 1)
+                chart.show(Plot(title, "step", [Series(title, steps, values[:, self.start], 2 - ink)]))
+            self._go_to(0)
+            self._play(True)
+
+    def _play(self, on: bool) -> None:
+        self.playing = on
+        self._clock.resume() if on else self._clock.pause()
+
+    def _tick(self) -> None:
+        if self.playing:
+            self._go_to(self.step + 1)
+            self._play(self.step < Pendulum.info.horizon - 1)
+
+    def _go_to(self, step: int) -> None:
+        if self.episodes:
+            self.step = min(max(step, 0), Pendulum.info.horizon - 1)
+            theta, omega, action, _ = (values[self.step, self.start] for values in self.episodes)
+            rewards = self.episodes.reward[:, self.start]
+            self.pendulum.show(theta, action)
+            for chart in self.charts.values():
+                chart.point_at(self.step + 1)
+            where = f"start {self.start + 1}  step {self.step + 1:3}"
+            state = f"θ {theta:z5.2f}  ω {omega:z5.2f}  a {action:z5.2f}"
+            total = f"return {rewards[: self.step + 1].sum():z.0f} of {rewards.sum():z.0f}"
+            self.status.update(Text(self.look.spell(f"{where}  {state}  {total}")), layout=False)
+
+    def action_pause(self) -> None:
+        if self.step == Pendulum.info.horizon - 1:
+            self.action_start(0)
+        else:
+            self._play(not self.playing)
+
+    def action_step(self, by: int) -> None:
+        self._play(False)
+        self._go_to(self.step + by)

@@ -1,0 +1,101 @@
+"""The first and last lines of the screen."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import cast
+
+from rich.style import Style
+from rich.text import Text
+from textual.binding import Binding
+from textual.screen import ModalScreen
+from textual.widget import Widget
+
+from tui.look import MUTED, STATUS_STYLES
+from tui.screens.catalogue import PAGES
+from tui.widgets.part import Part
+
+_KEY_NAMES = {"question_mark": "?", "slash": "/", "escape": "esc"}
+
+
+def bindings_of(node: object) -> list[Binding]:
+    """The node's own keys, then those that it inherits, leaving out those with nothing to say."""
+    kinds = [kind for kind in type(node).__mro__ if kind.__module__.startswith("tui.")]
+    declared = [binding for kind in kinds for binding in vars(kind).get("BINDINGS", [])]
+    return [binding for binding in declared if binding.description or binding.tooltip]
+
+
+def key_name(binding: Binding) -> str:
+    key = binding.key.split(",")[0]
+    return binding.key_display or _KEY_NAMES.get(key, key)
+
+
+def _fitting(pieces: Iterable[Text], room: int) -> Text:
+    """As many of the pieces as fit whole."""
+    line = Text()
+    for piece in pieces:
+        if line.cell_len + piece.cell_len > room:
+            break
+        line.append(piece)
+    return line
+
+
+def _spread(left: Text, right: Text, width: int) -> Text:
+    return Text.assemble(left, " " * (width - left.cell_len - right.cell_len), right, no_wrap=True)
+
+
+class Bar(Part, Widget):
+    ALLOW_SELECT = False
+
+    def on_mount(self) -> None:
+        self.auto_links = False
+
+
+class TopBar(Bar):
+    """The screens, and how busy the machine is."""
+
+    def render(self) -> Text:
+        tabs = Text.assemble((" evoq " * (self.size.width >= 100), "bold cyan"))
+        for n, title in enumerate(PAGES, 1):
+            here = title == self.app.current_mode
+            tab = Text.assemble((f" {n} ", "" if here else "cyan"), f"{title} ")
+            tab.stylize("bold reverse cyan" if here else "")
+            tab.stylize(Style.from_meta({"@click": f"app.go({title!r})"}))
+            tabs.append(tab)
+        return _spread(tabs, _fitting(self._readings(), self.size.width - tabs.cell_len), self.size.width)
+
+    def _readings(self) -> Iterable[Text]:
+        wide = self.size.width >= 130
+        for gauge in self.console.gauges:
+            style = "yellow" if gauge.share > 0.9 else ""
+            yield Text.assemble(
+                (f" {gauge.label} ", MUTED), (gauge.long if wide else gauge.short, style), " "
+            )
+        counts = Counter(entry.status for entry in self.console.entries if entry.active)
+        for status, count in sorted(counts.items(), reverse=True):
+            yield Text(f" {count} {status} ", STATUS_STYLES[status])
+
+
+class KeyBar(Bar):
+    """The screen's main keys, as far as they fit. The way to the rest always does."""
+
+    def __init__(self, *others: Part) -> None:
+        """The keys of `others` follow the screen's."""
+        super().__init__()
+        self._others = others
+
+    def render(self) -> Text:
+        hints = [
+            self._hint(key_name(binding), binding.description, binding.key.split(",")[0])
+            for node in (cast(Part, self.screen), *self._others)
+            for binding in bindings_of(node)
+            if binding.description and node.applies(binding.action)
+        ]
+        always = self._hint("?", "help", "question_mark")
+        if not isinstance(self.screen, ModalScreen):
+            always.append(self._hint("q", "quit", "ctrl+q"))
+        return _spread(_fitting(hints, self.size.width - always.cell_len), always, self.size.width)
+
+    def _hint(self, name: str, words: str, key: str) -> Text:
+        hint = Text.assemble((f" {self.look.spell(name)}", "bold cyan"), f" {self.look.spell(words)} ")
+        hint.stylize(Style.from_meta({"@click": f"app.simulate_key({key!r})"}))
+        return hint

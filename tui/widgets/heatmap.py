@@ -1,0 +1,192 @@
+"""A grid of values in colour, with axes, a legend and a cursor that reads them."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, ClassVar
+
+import numpy as np
+from rich.segment import Segment
+from rich.style import Style
+from textual import events
+from textual.binding import Binding, BindingType
+from textual.geometry import Region
+from textual.message import Message
+from textual.strip import Strip
+
+from evoq.analysis.palette import Depth, Scale, depth_of, is_coloured, palette
+from evoq.arrays import Doubles, Integers
+from tui.library import number
+from tui.widgets.figure import FAINT, Axis, Figure, Line, brief, stamped
+
+SEGMENTS_A_SCREEN = 1900
+"""Changes of colour that a screenful may have. Each sends up to 45 bytes, which a slow link feels."""
+
+_CURSOR = Style(color="bright_white", bgcolor="black", bold=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """`values[row, column]`, with row 0 the lowest. `quantity` names them beside the cursor's reading."""
+
+    title: str
+    values: Doubles
+    x: Axis
+    y: Axis
+    scale: Scale
+    quantity: str = ""
+
+
+@cache
+def _style(front: str | None, back: str) -> Style:
+    return Style(color=front, bgcolor=back)
+
+
+def half_blocks(upper: list[int], lower: list[int], inks: tuple[str, ...]) -> Line:
+    """Two rows of levels as one line. A segment goes on while its two colours can draw the next cell."""
+    line: Line = []
+    text, back, front = "", upper[0], None
+    for top, bottom in zip(upper, lower, strict=True):
+        other = bottom if top == back else top
+        if back not in (top, bottom) or (other != back and front not in (None, other)):
+            line.append(Segment(text, _style(None if front is None else inks[front], inks[back])))
+            text, back, front, other = "", bottom, None, top
+        if other != back:
+            front = other
+        text += " " if other == back else "▀" if other == top else "▄"
+    return [*line, Segment(text, _style(None if front is None else inks[front], inks[back]))]
+
+
+def _nearest(count: int, cells: int, stride: int = 1) -> Integers:
+    """Which of `count` values each cell shows, if `stride` cells in a row show the same."""
+    middles = np.minimum(np.arange(cells) // stride * stride + stride / 2, cells - 0.5)
+    return (middles * count / cells).astype(np.int64)
+
+
+class Heatmap(Figure):
+    """`cursor` is (row, column) in the grid. With `fine` a key moves it by a value, and else by a cell."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("left", "move(0, -1)", key_display="← → ↑ ↓", tooltip="Move the cursor; faster with Shift."),
+        Binding("right", "move(0, 1)"),
+        Binding("up", "move(1, 0)"),
+        Binding("down", "move(-1, 0)"),
+        Binding("shift+left", "move(0, -8)"),
+        Binding("shift+right", "move(0, 8)"),
+        Binding("shift+up", "move(4, 0)"),
+        Binding("shift+down", "move(-4, 0)"),
+    ]
+
+    class Pointed(Message):
+        """The user moved the cursor."""
+
+        def __init__(self, heatmap: "Heatmap") -> None:
+            super().__init__()
+            self.heatmap, self.cursor = heatmap, heatmap.cursor
+
+    def __init__(self, fine: bool = False, **options: Any) -> None:
+        super().__init__(**options)
+        self.grid: Grid | None = None
+        self.cursor, self._fine = (0, 0), fine
+        self._area = Region(0, 0, 1, 1)
+
+    def show(self, grid: Grid) -> None:
+        self.grid = grid
+        self.point_at(self.cursor)
+        self.caption(grid.title)
+        self.redraw()
+
+    def say(self, statement: str) -> None:
+        self.grid = None
+        super().say(statement)
+
+    @property
+    def reading(self) -> float | None:
+        """The value under the cursor, if it is defined."""
+        return number(self.grid.values[self.cursor].item()) if self.grid else None
+
+    def point_at(self, cursor: tuple[int, int]) -> None:
+        if self.grid:
+            rows, columns = self.grid.values.shape
+            before = self._cell(self.grid)
+            self.cursor = min(max(cursor[0], 0), rows - 1), min(max(cursor[1], 0), columns - 1)
+            legend = Region(0, self.size.height - 1, self.size.width, 1)
+            self.refresh(Region(*before, 1, 1), Region(*self._cell(self.grid), 1, 1), legend)
+        else:
+            self.cursor = cursor
+
+    def action_move(self, up: int, right: int) -> None:
+        if self.grid:
+            cells = self._area.height, self._area.width
+            sizes = zip(self.grid.values.shape, cells, strict=True)
+            rise, run = (1 if self._fine else max(round(count / room), 1) for count, room in sizes)
+            self.point_at((self.cursor[0] + up * rise, self.cursor[1] + right * run))
+            self.post_message(self.Pointed(self))
+
+    def on_click(self, event: events.Click) -> None:
+        area, place = self._area, event.get_content_offset(self)
+        if self.grid and place is not None and area.contains(*place):
+            rows, columns = self.grid.values.shape
+            row = _nearest(rows, area.height)[area.bottom - 1 - place.y]
+            self.point_at((int(row), int(_nearest(columns, area.width)[place.x - area.x])))
+            self.post_message(self.Pointed(self))
+
+    def _cell(self, grid: Grid) -> tuple[int, int]:
+        area, (rows, columns) = self._area, grid.values.shape
+        x = area.x + Axis(0, columns).cell(self.cursor[1] + 0.5, area.width)
+        return x, area.bottom - 1 - Axis(0, rows).cell(self.cursor[0] + 0.5, area.height)
+
+    @property
+    def _depth(self) -> Depth:
+        return depth_of(self.app.console.color_system or "standard", self.app.no_color, self.look.ascii_only)
+
+    def draw(self, width: int, height: int) -> list[Line]:
+        assert self.grid
+        grid, rows = self.grid, height - 2
+        ticks = grid.y.ticks(rows, 3)
+        margin = self.margin(ticks, rows, grid.y.name)
+        indent = Segment.get_line_length(margin[0])
+        self._area = Region(indent, 0, max(width - indent, 1), rows)
+        allowed = SEGMENTS_A_SCREEN * self.outer_size.area / max(self.app.size.area, 1)
+        for stride in (1, 2, 3, 4, 6):
+            body = self._body(grid, stride)
+            if sum(map(len, body)) <= allowed:
+                break
+        return [
+            *(a + b for a, b in zip(margin, body, strict=True)),
+            self.ruler(grid.x, indent, self._area.width, grid.x.name),
+        ]
+
+    def _body(self, grid: Grid, stride: int) -> list[Line]:
+        inks, coloured = palette(self._depth, grid.scale.signed), is_coloured(self._depth)
+        (rows, columns), halves = grid.values.shape, coloured and not self.look.ascii_only
+        down = _nearest(rows, self._area.height * (1 + halves))[::-1]
+        shown = grid.values[np.ix_(down, _nearest(columns, self._area.width, stride))]
+        levels = grid.scale.levels(shown, len(inks)).tolist()
+        if not coloured:
+            return [[Segment("".join(inks[level] for level in row))] for row in levels]
+        pairs = zip(levels[::2], levels[1::2], strict=True) if halves else zip(levels, levels, strict=True)
+        return [half_blocks(upper, lower, inks) for upper, lower in pairs]
+
+    def overlay(self, y: int, line: Strip) -> Strip:
+        assert self.grid
+        if y == self.size.height - 1:
+            legend = Strip(self._legend(self.grid)).apply_style(self.rich_style)
+            return legend.adjust_cell_length(line.cell_length, self.rich_style)
+        x, row = self._cell(self.grid)
+        if y != row:
+            return line
+        return stamped(line, x, *(("┼", _CURSOR) if self.look.colours else ("X", Style(reverse=True))))
+
+    def _legend(self, grid: Grid) -> Line:
+        value = "-" if self.reading is None else f"{self.reading:z.4g}"
+        reading = self.look.spell(f"{grid.quantity} {value}")
+        low, high = f" {brief(grid.scale.low)} ", f" {brief(grid.scale.high)}"
+        room = self.size.width - len(low) - len(high)
+        inks = palette(self._depth, grid.scale.signed)
+        cells = max(min(room - len(grid.quantity) - 11, max(len(inks), 21)), 3)
+        bar = [inks[level] for level in _nearest(len(inks), cells)]
+        swatches = [
+            Segment(" ", _style(None, ink)) if is_coloured(self._depth) else Segment(ink) for ink in bar
+        ]
+        reading = f"{reading} ".rjust(room - cells)
+        return [Segment(low, FAINT), *swatches, Segment(high, FAINT), Segment(reading, Style(bold=True))]

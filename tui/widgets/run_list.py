@@ -1,0 +1,167 @@
+"""The runs, to filter, sort and mark. Every list of them shows the console's one filter and set of marks."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+from rich.cells import cell_len
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical
+from textual.message import Message
+from textual.widgets import Input
+
+from evoq.config.words import duration, score
+from evoq.store.folders import natural_order
+from tui.library import Entry
+from tui.look import MUTED, STATUS_STYLES
+from tui.widgets.part import Part
+from tui.widgets.table import Column, Table
+
+BAR = 8
+
+ORDERS: dict[str, Callable[[Entry], Any]] = {
+    "name": lambda entry: natural_order(entry.name),
+    "newest": lambda entry: entry.created,
+    "status": lambda entry: [*STATUS_STYLES, entry.status].index(entry.status),
+    "held out": lambda entry: entry.held_out,
+    "fitness": lambda entry: entry.fitness,
+    "method": lambda entry: (entry.method, entry.task),
+    "time": lambda entry: entry.seconds,
+}
+_FALLING = ("newest", "held out", "fitness", "time")
+
+
+def ordered(entries: list[Entry], order: str, reverse: bool) -> list[Entry]:
+    """Runs that have no value for the order come last, either way."""
+    key = ORDERS[order]
+    known = [entry for entry in entries if key(entry) is not None]
+    known.sort(key=key, reverse=reverse != (order in _FALLING))
+    return known + [entry for entry in entries if key(entry) is None]
+
+
+def _bar(entry: Entry) -> Text:
+    full = int(entry.share * BAR)
+    style = STATUS_STYLES.get(entry.status, "").removeprefix("bold ")
+    return Text.assemble(("━" * full, style), ("─" * (BAR - full), MUTED))
+
+
+def _done(entry: Entry) -> str:
+    return f"{entry.done}/{entry.total}"
+
+
+class RunList(Part, Vertical):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("space", "mark", "mark", tooltip="Mark the run. Other screens and keys act on those marked."),
+        Binding("a", "mark_all", tooltip="Mark all the runs listed, or clear the marks."),
+        Binding(
+            "slash", "filter", "filter", tooltip="Filter by name, glob, method, task, status or KEY=VALUE."
+        ),
+        Binding("s", "sort", "sort", tooltip=f"Sort by the next of: {', '.join(ORDERS)}."),
+        Binding("S", "reverse", tooltip="Reverse the order."),
+        Binding("escape", "clear"),
+        Binding("down", "leave_filter"),
+    ]
+
+    class Changed(Message):
+        """The run under the cursor is another, or has changed."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.order, self.reverse = "name", False
+        self.table: Table[Entry] = Table("No run matches. Esc clears the filter.")
+        self.filter = Input(placeholder="eq running !seed=0 *-s1", compact=True, select_on_focus=False)
+
+    def compose(self) -> ComposeResult:
+        yield self.table
+        yield self.filter
+
+    def on_mount(self) -> None:
+        self.filter.display = False
+
+    def update(self) -> None:
+        console = self.console
+        rows = ordered(console.listed, self.order, self.reverse)
+        cursor = next((n for n, entry in enumerate(rows) if entry.name == console.current), None)
+        self.table.show(self._columns(rows), rows, cursor)
+        count = f"{len(rows)} of {len(console.entries)}" if console.search else str(len(rows))
+        notes = [f"Runs: {count}", *[f"filter: {console.search}"] * bool(console.search)]
+        notes += [f"{len(console.marked)} marked"] * bool(console.marked)
+        self.border_title = Text(self.look.spell(" · ".join(notes)))
+        self.border_subtitle = f"by {self.order}" + ", reversed" * self.reverse
+        self.on_table_moved()
+
+    def _columns(self, rows: list[Entry]) -> list[Column[Entry]]:
+        def widest(title: str, text: Callable[[Entry], str]) -> int:
+            return max(map(cell_len, {title, *map(text, rows)}))
+
+        marked, names = self.console.marked, widest("Name", lambda e: e.name)
+        return [
+            Column("", lambda e: Text("●" * (e.name in marked), "yellow"), 1, tight=True),
+            Column("Name", lambda e: e.name, min(names, 16), most=names),
+            Column("Method", lambda e: e.method, min(widest("Method", lambda e: e.method), 10), spare=3),
+            Column("Task", lambda e: e.task, min(widest("Task", lambda e: e.task), 16), spare=6),
+            Column("Status", lambda e: Text(e.status, STATUS_STYLES.get(e.status, "")), 8),
+            Column("Progress", _bar, BAR, spare=4),
+            Column("Done", _done, widest("Done", _done), right=True, spare=1),
+            Column("Left", lambda e: duration(e.seconds_left), 11, right=True, spare=2),
+            Column("Held out", lambda e: score(e.held_out), 8, right=True),
+            Column("Fitness", lambda e: score(e.fitness), 8, right=True, spare=5),
+            Column("Time", lambda e: duration(e.seconds), 11, right=True, spare=7),
+            Column("Updates", lambda e: f"{e.updates:,}", 13, right=True, spare=9),
+            Column(" Back end", lambda e: f" {e.place}", 18, spare=8),
+        ]
+
+    def on_table_moved(self) -> None:
+        if self.table.row:
+            self.console.current = self.table.row.name
+        self.post_message(self.Changed())
+
+    def action_mark(self) -> None:
+        if self.table.row:
+            self.console.marked ^= {self.table.row.name}
+            self.update()
+            self.table.action_move(1)
+
+    def action_mark_all(self) -> None:
+        listed, marked = {entry.name for entry in self.table.rows}, self.console.marked
+        self.console.marked = set() if listed <= marked else marked | listed
+        self.update()
+
+    def action_sort(self) -> None:
+        names = list(ORDERS)
+        self.order, self.reverse = names[(names.index(self.order) + 1) % len(names)], False
+        self.update()
+
+    def action_reverse(self) -> None:
+        self.reverse = not self.reverse
+        self.update()
+
+    def action_filter(self) -> None:
+        self.filter.value, self.filter.display = self.console.search, True
+        self.screen.set_focus(self.filter)
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        self.console.search = event.value.strip()
+        self.update()
+
+    def on_input_submitted(self) -> None:
+        self.action_leave_filter()
+
+    def on_input_blurred(self) -> None:
+        self.filter.display = False
+
+    def action_leave_filter(self) -> None:
+        self.screen.set_focus(self.table)
+
+    def applies(self, action: str) -> bool:
+        return bool(self.console.entries)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """With nothing to clear, Esc is the screen's."""
+        return action != "clear" or self.filter.has_focus or bool(self.console.search)
+
+    def action_clear(self) -> None:
+        self.filter.value = self.console.search = ""
+        self.action_leave_filter()
+        self.update()
