@@ -56,7 +56,7 @@ class Node(NamedTuple):
 
 
 class Link(NamedTuple):
-    """Its ends are places in `Drawing.nodes`. It is `direct` if it joins an input or the bias to an output."""
+    """Its ends are places in `Drawing.nodes`. A `direct` one joins an input or the bias to an output."""
 
     source: int
     target: int
@@ -174,7 +174,7 @@ def drawing(graph: Graph, task: TaskInfo) -> Drawing:
 
 
 def value_map(run: Run, snapshot: int | None = None) -> ValueMap:
-    """Mountain car: every state's value and greedy action. Other tasks: each action's, over visited states."""
+    """Mountain car: each state's value and greedy action. Elsewhere: each action's, over visited states."""
     graph, champion, task = network(run, snapshot), run.champion, run.task
     scale, what = champion["value_scale"].item(), "output" if run.method == "neat" else "value"
     if task.name == CAR:
@@ -200,7 +200,7 @@ def _car_map(graph: Graph, scale: float, what: str) -> ValueMap:
     rows, columns = tuple(f"{v:+.3f}" for v in velocities[::-1]), tuple(f"{p:+.2f}" for p in positions)
     labels = f"greedy action's {what}", "greedy action"
     return ValueMap(
-        values, 1.0 * policy, mountain_car.ACTIONS, *labels, "velocity", rows, "position", columns
+        values, policy.astype(float), mountain_car.ACTIONS, *labels, "velocity", rows, "position", columns
     )
 
 
