@@ -126,13 +126,12 @@ def _undefined(critics: list[Critic], measures: dict[str, Likeness]) -> list[str
     for n, critic in enumerate(critics):
         if lacking := tuple(name for name, mask in masks.items() if mask[n]):
             missing.setdefault(lacking, []).append(critic.name)
-    return [
-        f"Constant everywhere, so without any correlation and left out of the groups: {_listing(names)}."
-        if len(lacking) == len(measures)
-        else f"Constant in {'; '.join(MEASURES[name] for name in lacking)}, where likeness is undefined "
-        f"and they are left out of the groups: {_listing(names)}."
-        for lacking, names in missing.items()
-    ]
+    notes = []
+    for lacking, names in missing.items():
+        maps = "; ".join(MEASURES[name] for name in lacking)
+        which = "every comparison" if len(lacking) == len(measures) else f"the comparison of {maps}"
+        notes.append(f"A constant map has no correlation, so {which} leaves out: {_listing(names)}.")
+    return notes
 
 
 def _too_few(groups: list[str]) -> list[str]:

@@ -81,8 +81,7 @@ def analyze(patterns: SomeRuns, groups: Groups = None, runs: Runs = None, json: 
     if json:
         print_json(found.to_dict())
     else:
-        sizes = (f"{group} ({len(numbers)})" for group, numbers in found.members.items())
-        print(printable(f"Critics: {', '.join(sizes)}"))
+        print(printable(f"Critics: {tables.sizes(found)}"))
         _print_tables(
             [
                 *(table for lesson in found.lessons for table in tables.teaching(lesson)),
@@ -134,7 +133,7 @@ def teach(
         say(note)
     try:
         carry_out(order, json, root if detach else None)
-    finally:
+    finally:  # `carry_out` ends by raising the exit status
         if not json and order.writer.run.status == "finished":
             _print_tables(tables.teaching(lesson_of(order.writer.run)))
 

@@ -18,9 +18,9 @@ from evoq.learning.lifetime import Lifetime
 from evoq.learning.placement import Footprint
 from evoq.learning.plan import Plan
 from evoq.learning.workshop import Workshop, footprint
-from evoq.methods.base import Champion, Method, Report
+from evoq.methods.base import Report
 from evoq.methods.fitting import stream_for
-from evoq.methods.judge import Judge
+from evoq.methods.judge import Judge, Judged
 from evoq.networks.layout import Layout
 from evoq.tasks.base import Task
 
@@ -67,12 +67,13 @@ class Classroom:
         self.learner.start(np.concatenate(fresh)[follows], critics, settings.actor_rate)
 
 
-class Teach(Method):
+class Teach(Judged):
     def __init__(self, settings: TeachSettings, task: Task, workshop: Workshop, inputs: Arrays) -> None:
         self.settings = settings
         self.rooms = [
             Classroom(roll, settings, task, workshop, inputs) for roll in _rolls(settings, task, inputs)
         ]
+        self._choose_leader()
 
     def advance(self, number: int) -> Report:
         """One episode for every pupil that is still being taught, and now and then an assessment."""
@@ -87,6 +88,7 @@ class Teach(Method):
         if not due:
             return Report(updates, row)
         pupils = sorted(pupil for room in due for pupil in self._assess(room))
+        self._choose_leader()
         records = [
             {
                 "actor": as_typed(self.settings.actors[kind]),
@@ -114,15 +116,15 @@ class Teach(Method):
         # Resuming holds the checkpoint beside the learners.
         return Footprint(state, host + sum(12 * plan.members * plan.actor.size for plan in plans))
 
-    def champion(self) -> Champion | None:
-        """The best pupil of any kind. `hidden` has its widths."""
-        rooms = [room for room in self.rooms if room.judge.best]
-        if not rooms:
-            return None
-        room = rooms[ranking(np.array([room.judge.best["fitness"].item() for room in rooms]))[0]]
-        if champion := room.judge.champion():
-            champion.arrays["hidden"] = np.array(self.settings.actors[room.roll.kind], np.int64)
-        return champion
+    def _choose_leader(self) -> None:
+        """The champion is the best pupil of any kind."""
+        fitness = np.array([room.judge.best.get("fitness", np.nan) for room in self.rooms], np.float64)
+        self.leader = self.rooms[ranking(fitness)[0]]
+        self.judge = self.leader.judge
+
+    def _champion_arrays(self) -> Arrays:
+        hidden = np.array(self.settings.actors[self.leader.roll.kind], np.int64)
+        return super()._champion_arrays() | {"hidden": hidden}
 
     def state(self) -> Arrays:
         state: Arrays = {}
@@ -134,6 +136,7 @@ class Teach(Method):
         for n, room in enumerate(self.rooms):
             room.learner.restore(group_of(f"learner{n}", state))
             room.judge.best = group_of(f"best{n}", state)
+        self._choose_leader()
 
 
 def _rolls(settings: TeachSettings, task: Task, inputs: Arrays) -> list[Roll]:

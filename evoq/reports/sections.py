@@ -30,7 +30,8 @@ MOST_PICTURED = 6
 def overview(dossier: Dossier) -> Iterator[Block]:
     groups = dossier.groups()
     counts = ", ".join(f"{group} ({len(entries)})" for group, entries in groups.items())
-    yield f"Groups, with their numbers of runs: {counts}."
+    compared = f" Critics compared: {tables.sizes(dossier.analysis)}." if dossier.analysis else ""
+    yield f"Runs, by group: {counts}.{compared}"
     yield (
         "The unit of every statistic is the run, or an imported row. SDs have ddof 0. Intervals are 95% "
         f"percentile bootstraps. Permutation tests are exact up to {RESAMPLES:,} relabellings, and sampled "

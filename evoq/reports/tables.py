@@ -22,7 +22,9 @@ def number(value: float | None, places: int = 2) -> str:
 
 
 def spread(found: Estimate | Pairs, places: int = 2) -> str:
-    return NONE if found.mean is None else f"{number(found.mean, places)} ± {number(found.std, places)}"
+    """A lone value has no ±."""
+    count = found.n if isinstance(found, Estimate) else found.pairs
+    return number(found.mean, places) + f" ± {number(found.std, places)}" * (count > 1)
 
 
 def span(low: float | None, high: float | None, places: int = 2) -> str:
@@ -31,6 +33,10 @@ def span(low: float | None, high: float | None, places: int = 2) -> str:
 
 def chance(p: float | None) -> str:
     return "< 0.001" if p is not None and p < 0.001 else number(p, 3)
+
+
+def sizes(analysis: Analysis) -> str:
+    return ", ".join(f"{group} ({len(numbers)})" for group, numbers in analysis.members.items())
 
 
 def _pair(a: str, b: str) -> str:

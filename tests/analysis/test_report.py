@@ -81,7 +81,7 @@ def test_names_stay_text_and_a_constant_critic_is_stated(cli, save):
     text = Path("r.md").read_text()
     assert {name, label} <= {token.content for token in inlines(text)}
     assert not [token for token in inlines(text) if token.type in ("html_inline", "em_open", "code_inline")]
-    assert "Constant everywhere" in text
+    assert "every comparison leaves out: flat." in text
     for path in [Path("r.md"), *Path("r_files").glob("*.csv")]:
         assert not re.search(r"\b(nan|None|inf)\b", path.read_text(), re.IGNORECASE), path
     assert [(row["name"], row["group"]) for row in read_csv("r_files/critics.csv")][:2] == [
