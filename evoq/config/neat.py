@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from evoq.config.actor_critic import FitnessEpisodes
 from evoq.config.base import (
@@ -18,6 +18,13 @@ from evoq.config.base import (
 )
 
 Weight = Annotated[float, Field(ge=0, le=1e6)]
+
+
+def _spelled(choice: Any) -> Any:
+    """A choice may be written as the paper writes it: off-line, ε-greedy, Lamarckian."""
+    if not isinstance(choice, str):
+        return choice
+    return choice.lower().replace("_", "-").replace("ε", "epsilon").replace("off-line", "offline")
 
 
 def _by_task(mountain_car: float, scheduling: float, other: float, description: str = "") -> Any:
@@ -68,7 +75,7 @@ class NeatSettings(DiscreteSettings):
     episodes_per_generation: int = Field(
         default=10_000, ge=1, le=10**7, description="Episodes that the whole population shares."
     )
-    selection: Literal["softmax", "epsilon-greedy", "offline"] = Field(
+    selection: Annotated[Literal["softmax", "epsilon-greedy", "offline"], BeforeValidator(_spelled)] = Field(
         default="softmax", description="Who plays next: softmax, epsilon-greedy, or offline (anyone)."
     )
     selection_epsilon: Fraction = Field(
@@ -117,7 +124,7 @@ class NeatSettings(DiscreteSettings):
 class NeatQSettings(TemporalDifferenceSettings, NeatSettings):
     """Evolve networks for how well they play while they learn action values."""
 
-    inheritance: Literal["darwinian", "lamarckian"] = Field(
+    inheritance: Annotated[Literal["darwinian", "lamarckian"], BeforeValidator(_spelled)] = Field(
         default="darwinian", description="darwinian drops learned weights; lamarckian passes them on."
     )
     baldwin_episodes: int = Field(

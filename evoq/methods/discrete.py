@@ -114,9 +114,8 @@ class DiscreteMethod(Method):
                 "use --task mountain-car or job-scheduling"
             )
         weights, episodes = cls.size(settings, task)
-        return Footprint(
-            0, settings.population * (5000 + 300 * weights) + episodes * 32 * (task.start_size + 2)
-        )
+        networks = settings.population * (5000 + 300 * weights)  # born, packed, grown, bred and saved
+        return Footprint(0, networks + 32 * episodes * (task.start_size + 2))
 
     @classmethod
     def placements(cls, settings: Any, task: Task, inputs: Arrays, asked: Placement) -> list[Placement]:
@@ -140,14 +139,10 @@ class DiscreteMethod(Method):
     def champion(self) -> Champion | None:
         if self.best and not (self._champion and self._champion.fitness == self.best["fitness"]):
             graphs, starts = from_arrays(self.best), np.ascontiguousarray(held_out_starts(self.task), float)
-            arrays = {
-                **to_arrays(graphs),
-                **self._visits(graphs[0], starts),
-                "value_scale": np.array(self.lesson.scale),
-            }
-            self._champion = Champion(
-                arrays, self.best["fitness"].item(), self.examine(graphs, starts).item()
-            )
+            arrays = to_arrays(graphs) | self._visits(graphs[0], starts)
+            arrays["value_scale"] = np.array(self.lesson.scale)
+            held_out = self.examine(graphs, starts).item()
+            self._champion = Champion(arrays, self.best["fitness"].item(), held_out)
         return self._champion
 
     def _visits(self, graph: Graph, starts: Doubles) -> Arrays:

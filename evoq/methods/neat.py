@@ -21,7 +21,7 @@ class Neat(DiscreteMethod):
     def __init__(self, settings: NeatSettings, task: Task, workshop: Workshop, inputs: Arrays) -> None:
         super().__init__(settings, task, workshop)
         self.settings, rng = settings, generator(settings.seed, Purpose.NETWORKS)
-        self.population = Population(settings, task.info.observations, task.info.choices, rng)
+        self.population = Population(settings, task.info.observations, task.info.choices, rng, workshop.pulse)
 
     def advance(self, number: int) -> Report:
         """One generation: networks share its episodes, learn if this is NEAT+Q, and breed by mean return."""
@@ -37,18 +37,15 @@ class Neat(DiscreteMethod):
         streams = {"species": self._species(fitness, tally)}
 
         lamarckian = isinstance(settings, NeatQSettings) and settings.inheritance == "lamarckian"
-        self.population.tell(
-            grown if lamarckian else born, fitness, generator(settings.seed, Purpose.BREEDING, number)
-        )
+        rng = generator(settings.seed, Purpose.BREEDING, number)
+        self.population.tell(grown if lamarckian else born, fitness, rng)
         return Report(int(tally.updates.sum()), row, streams, to_arrays(finalists[:1]))
 
     def _rota(self, generation: int) -> Turns:
         """Everyone plays once, so that everyone has a fitness. Selection decides the rest."""
         settings, rng = self.settings, generator(self.settings.seed, Purpose.TURNS, generation)
-        everyone, rest = (
-            np.arange(settings.population),
-            settings.episodes_per_generation - settings.population,
-        )
+        everyone = np.arange(settings.population)
+        rest = settings.episodes_per_generation - settings.population
         if settings.selection == "offline":
             members = np.append(everyone, rng.integers(settings.population, size=rest))
             return draw_turns(self.task, np.sort(members), rng)
@@ -79,23 +76,18 @@ class Neat(DiscreteMethod):
         rows = []
         for species in self.population.species:
             figures, played = summary(fitness[species.members]), int(tally.episodes[species.members].sum())
-            counts = {
-                "species": species.id,
-                "size": len(species.members),
-                "age": species.age,
-                "episodes": played,
-            }
-            rows.append(counts | {name: figures.get(name) for name in ("best", "mean")})
+            counts = {"species": species.id, "size": len(species.members), "age": species.age}
+            rows.append(
+                counts | {"episodes": played} | {name: figures.get(name) for name in ("best", "mean")}
+            )
         return rows
 
     @classmethod
     def size(cls, settings: NeatSettings, task: Task) -> tuple[int, int]:
         baldwin = settings.baldwin_episodes if isinstance(settings, NeatQSettings) else 0
-        tests = (
-            settings.population * baldwin
-            + min(settings.finalists, settings.population) * settings.fitness_episodes
-        )
-        return (task.info.observations + 1) * task.info.choices, settings.episodes_per_generation + tests
+        finals = min(settings.finalists, settings.population) * settings.fitness_episodes
+        episodes = max(settings.episodes_per_generation, settings.population * baldwin, finals)
+        return (task.info.observations + 1) * task.info.choices, episodes
 
     def state(self) -> Arrays:
         return within("population", self.population.state()) | within("best", self.best)

@@ -32,7 +32,7 @@ class Rules:
     - `reset(state, start)`.
     - `step(state, action)` gives the reward, and whether the episode has truly ended.
     - `observe(state, inputs, values, allowed)` names `shown` inputs and their values; the rest are 0.
-      It may also change `allowed`, in which every action is at first true.
+      It may also change `allowed`, which is at first all true, in a way that follows from the inputs.
     """
 
     size: int

@@ -52,6 +52,12 @@ def test_settings_follow_the_task_unless_they_are_set(name, task, expected, pres
     assert resolve("neat", preset, {"task": task}).temperature == (500 if task == JOBS else 50)
 
 
+def test_choices_may_be_spelled_as_in_the_paper():
+    got = resolve("neatq", "quick", {"selection": "Off-line", "inheritance": "Lamarckian"})
+    assert (got.selection, got.inheritance) == ("offline", "lamarckian")
+    assert resolve("neat", "quick", {"selection": "ε-greedy"}).selection == "epsilon-greedy"
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [

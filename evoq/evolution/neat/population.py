@@ -1,5 +1,7 @@
 """NEAT's population, as a strategy to ask and tell."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from evoq.arrays import Arrays, Doubles, Integers, group_of, within
@@ -11,17 +13,34 @@ from evoq.networks.graph import Graph, from_arrays, to_arrays
 
 ELITE_BROOD = 5
 """A species with at least this many children keeps its best unchanged. So does the best species, always."""
+PULSE_GENOMES = 200
 
 
 class Population:
-    """`species` holds the present genomes' numbers. `threshold` is the distance that divided them."""
+    """`species` holds the present genomes' numbers. `threshold` is the distance that divided them.
 
-    def __init__(self, settings: NeatSettings, inputs: int, outputs: int, rng: np.random.Generator) -> None:
-        self.settings, self.threshold = settings, settings.threshold
-        scale = settings.initial_weights
-        self._genomes = [Graph.layered(inputs, 0, outputs, scale, rng) for _ in range(settings.population)]
+    `pulse` is called often, since a large population takes long to breed. It may raise.
+    """
+
+    def __init__(
+        self,
+        settings: NeatSettings,
+        inputs: int,
+        outputs: int,
+        rng: np.random.Generator,
+        pulse: Callable[[], None] = lambda: None,
+    ) -> None:
+        self.settings, self.threshold, self._pulse = settings, settings.threshold, pulse
+        self._genomes: list[Graph] = []
+        for _ in range(settings.population):
+            self._admit(Graph.layered(inputs, 0, outputs, settings.initial_weights, rng))
         self._next_gene, self._next_node, self._next_species = (inputs + 1) * outputs, inputs + 1 + outputs, 1
         self._divide([])
+
+    def _admit(self, genome: Graph) -> None:
+        self._genomes.append(genome)
+        if len(self._genomes) % PULSE_GENOMES == 0:
+            self._pulse()
 
     def ask(self) -> list[Graph]:
         return self._genomes
@@ -31,14 +50,16 @@ class Population:
         ranks = np.argsort(ranking(fitness))
         living = [species for species in self.species if np.isfinite(fitness[species.members]).any()]
         parents = [self._mature(species, genomes, fitness) for species in living]
-        broods = self._broods(living, fitness, leading=int(np.argmin([ranks[best[0]] for best in parents])))
+        leaders = [int(pool[0]) for pool in parents]
+        broods = self._broods(living, fitness, leading=int(ranks[leaders].argmin()))
         breeder = Breeder(self.settings, self._next_gene, self._next_node, rng)
         self._genomes = []
         for number, (brood, pool) in enumerate(zip(broods, parents, strict=True)):
             elite = bool(brood >= ELITE_BROOD or ranks[pool[0]] == 0)
-            strangers = [best[0] for other, best in enumerate(parents) if other != number]
-            self._genomes += [genomes[pool[0]]] * elite
-            self._genomes += [_child(breeder, genomes, ranks, pool, strangers) for _ in range(brood - elite)]
+            strangers = leaders[:number] + leaders[number + 1 :]
+            for n in range(brood):
+                kept = elite and n == 0
+                self._admit(genomes[pool[0]] if kept else _child(breeder, genomes, ranks, pool, strangers))
         self._next_gene, self._next_node = breeder.next_gene, breeder.next_node
         step = self.settings.threshold_step
         moved = self.threshold + step * float(np.sign(len(self.species) - self.settings.target_species))
@@ -66,7 +87,10 @@ class Population:
         return broods
 
     def _divide(self, known: list[Species]) -> None:
-        self.species = divide(self._genomes, known, self.threshold, self._next_species, self.settings)
+        self.species: list[Species] = []
+        for species in divide(self._genomes, known, self.threshold, self._next_species, self.settings):
+            self.species.append(species)
+            self._pulse()
         self._next_species = max(self._next_species, self.species[-1].id + 1)
 
     def state(self) -> Arrays:

@@ -1,10 +1,11 @@
 """Species: who belongs with whom, and how many children each may have."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from evoq.arrays import Doubles, Integers
+from evoq.arrays import Array, Doubles, Integers
 from evoq.config.neat import NeatSettings
 from evoq.networks.graph import Graph, to_arrays
 
@@ -43,16 +44,16 @@ class Distances:
         larger = np.maximum(lengths, len(other.ids))
         return unmatched / larger + settings.weight_distance * apart / np.maximum(matched, 1)
 
-    def _sums(self, values: np.ndarray) -> Doubles:
+    def _sums(self, values: Array) -> Doubles:
         return np.add.reduceat(values, self._ends - self._genes["lengths"], dtype=np.float64)
 
 
 def divide(
     genomes: list[Graph], known: list[Species], threshold: float, next_id: int, settings: NeatSettings
-) -> list[Species]:
+) -> Iterator[Species]:
     """Put each genome in the first species that is near enough, or found one. Empty species end."""
     distances, free = Distances(genomes, settings), np.ones(len(genomes), bool)
-    waiting, living = known[::-1], []
+    waiting = known[::-1]
     while free.any():
         near = np.zeros_like(free)
         if waiting:
@@ -63,9 +64,8 @@ def divide(
         near |= free & (distances.to(species.representative) < threshold)
         if near.any():
             species.members = near.nonzero()[0]
-            living.append(species)
             free &= ~near
-    return living
+            yield species
 
 
 def apportion(shares: Doubles, total: int) -> Integers:

@@ -22,7 +22,7 @@ SOURCES = ("learning/discrete/*.py", "tasks/discrete.py", "evolution/selection.p
 EPISODE_COST = 1e5
 """In `share`'s multiply-adds, roughly."""
 
-# `_play` and `_episode` are templates: `_compile` rebinds these for each task.
+# The plain functions here are templates: `_template` rebinds these for each task.
 INPUTS = SHOWN = CHOICES = HORIZON = 0
 reset: Callable[..., Any]
 step: Callable[..., Any]
@@ -59,10 +59,8 @@ def _episode(
     net: Net, scratch: Scratch, state: Array, lesson: Lesson, rate: float, key: int
 ) -> tuple[float, int]:
     """The return and the number of steps. `stepped.episode` says the same plainly."""
-    now, before = (
-        Seen(scratch.inputs[0], scratch.values[0], SHOWN),
-        Seen(scratch.inputs[1], scratch.values[1], SHOWN),
-    )
+    now = Seen(scratch.inputs[0], scratch.values[0], SHOWN)
+    before = Seen(scratch.inputs[1], scratch.values[1], SHOWN)
     decay, restless = lesson.discount * lesson.trace_decay, lesson.exploration * MODULUS
     if rate and decay:
         forget(scratch)
@@ -71,7 +69,7 @@ def _episode(
         future = 0.0
         if not ended:
             observe(state, now.inputs, now.values, scratch.allowed)  # noqa: F821
-            if rate or not (steps and _same(now, before) and scratch.allowed[best]):
+            if rate or not (steps and _same(now, before)):  # else the best action is as it was
                 forward(net, now, scratch)
                 best = greedy(scratch.sums, scratch.allowed, CHOICES, lesson.scale)
             if rate:
@@ -124,13 +122,8 @@ def _bound(function: Any, task: str, names: dict[str, Any]) -> Callable[..., Any
 @cache
 def _template(info: TaskInfo, rules: Rules, chooser: Chooser) -> Callable[..., Any]:
     functions = {"reset": rules.reset, "step": rules.step, "observe": rules.observe, "choose": chooser}
-    sizes = {
-        "INPUTS": info.observations,
-        "SHOWN": rules.shown,
-        "CHOICES": info.choices,
-        "HORIZON": info.horizon,
-    }
-    return _bound(_play, f"{rules.step.__module__}.{info.horizon}", functions | sizes)
+    sizes = {"INPUTS": info.observations, "SHOWN": rules.shown, "CHOICES": info.choices}
+    return _bound(_play, rules.step.__module__, {**functions, **sizes, "HORIZON": info.horizon})
 
 
 class FusedPlayer(Player):
@@ -138,24 +131,12 @@ class FusedPlayer(Player):
 
     def __init__(self, task: RuledTask, chooser: Chooser, pulse: Pulse) -> None:
         self._rules, self._pulse, self._halt = task.rules, pulse, np.zeros(1, bool)
-        self.load(
-            [Graph.layered(task.info.observations, 0, task.info.choices, 0.0, np.random.default_rng(0))]
-        )
-        turns = Turns.equal(1, np.zeros((1, 1)))
-        example = (
-            self._pack.arrays,
-            *self._memory(0),
-            turns,
-            Lesson(),
-            self.tally,
-            np.zeros(1),
-            0,
-            0,
-            self._halt,
-        )
+        info, turns = task.info, Turns.equal(1, np.zeros((1, 1)))
+        self.load([Graph.layered(info.observations, 0, info.choices, 0.0, np.random.default_rng(0))])
+        example = self._pack.arrays, *self._memory(0), turns, Lesson(), self.tally, np.zeros(1), 0, 0
         sources = (*SOURCES, f"tasks/{task.rules.step.__module__.rpartition('.')[2]}.py")
         with cached(sources, pulse):
-            self._kernel = entry_point(_template(task.info, task.rules, chooser), sources, *example)
+            self._kernel = entry_point(_template(info, task.rules, chooser), sources, *example, self._halt)
 
     def load(self, graphs: list[Graph]) -> None:
         self._pack = Pack(graphs)
