@@ -8,6 +8,7 @@ CITATION = (
     "Leite, Candadai and Izquierdo, “Reinforcement learning beyond the Bellman equation: exploring critic "
     "objectives using evolution”, ALIFE 2020"
 )
+TASKS = ("pendulum", "Pendulum-v1")
 METHODS = {"ddpg": "DDPG", "eq": "eQ"}
 
 TEACHING = {

@@ -98,7 +98,7 @@ def teaching(dossier: Dossier) -> Iterator[Block]:
             continue
         yield (
             f"In {lesson.name}, each critic taught {lesson.courses[0].fitness.shape[2]} fresh actors of each "
-            "kind. A star marks p < 0.05 in Welch's test. The published runs had an actor rate of 1e-4."
+            "kind. A star marks p < 0.05 in Welch's test. The paper's actor rate is 1e-4."
             + f" {lesson.broken} actors broke down, and are left out of the means."
             * bool(lesson.broken)
         )
@@ -125,7 +125,7 @@ def maps(dossier: Dossier) -> Iterator[Block]:
     for kind, caption in [
         ("q", "Figure 4, Q-maps. Each row has its own scale."),
         ("signal", "Figure 4, training signals, dQ/da. Red asks for more torque, and blue for less."),
-        ("advantage", "Advantages: Q less its mean over actions, which is all of Q that an actor can feel."),
+        ("advantage", "Advantages: Q less its mean over actions. An actor feels no other part of Q."),
     ]:
         yield Figure(f"maps-{kind}", caption, partial(figures.slices, shown, kind))
     caption = "Greedy actions: the best action in each state."

@@ -143,20 +143,22 @@ def truth(analysis: Analysis) -> Table:
 def teaching(lesson: Lesson) -> list[Table]:
     """Table 1, then its tests. Published rows that this run has no counterpart of come last."""
     periods = lesson.periods()
+    paper = published.TEACHING if lesson.critics[0].task.name in published.TASKS else {}
+    methods = list(published.METHODS.values()) if paper else []
     measured = {(period.actor, period.episodes): _starred(period) for period in periods}
     rows = [
         [
             actor,
             str(episodes),
             *measured.get((actor, episodes), [NONE] * len(lesson.members)),
-            *published.TEACHING.get((actor, episodes), [NONE] * len(published.METHODS)),
+            *paper.get((actor, episodes), [NONE] * len(methods)),
         ]
-        for actor, episodes in {**measured, **published.TEACHING}
+        for actor, episodes in {**measured, **paper}
     ]
     header = [
         *("actor", "episodes"),
         *(f"{group} (n = {len(numbers)})" for group, numbers in lesson.members.items()),
-        *(f"published {method}" for method in published.METHODS.values()),
+        *(f"published {method}" for method in methods),
     ]
     tests = [((period.actor, str(period.episodes)), period.tests) for period in periods]
     return [

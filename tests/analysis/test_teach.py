@@ -1,6 +1,7 @@
 """`evoq teach`."""
 
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ import evoq
 from evoq.analysis.teaching import lesson_of
 from evoq.methods.teach import Teach
 from evoq.networks.layout import Layout
+from evoq.reports import tables
 from evoq.store.files import read_arrays
 from evoq.tasks.pendulum import Pendulum
 
@@ -129,3 +131,12 @@ def test_mistakes_leave_no_run(cli, save, runs):
     cli("teach", "a", "--set", "task=mountain-car").refused("pendulum")
     cli("teach", "a", "--actor", "900000,900000").refused("memory")
     assert sorted(path.name for path in runs.iterdir() if path.name[0] != ".") == ["a", "b", "graph"]
+
+
+def test_published_figures_stand_only_beside_their_own_task(save, teach):
+    save("a")
+    lesson = lesson_of(teach("t", "a", "--actor", "5", episodes=1))
+    assert tables.teaching(lesson)[0].header[3:] == ["published DDPG", "published eQ"]
+    critics = [replace(critic, task=replace(critic.task, name="Other-v0")) for critic in lesson.critics]
+    table = tables.teaching(replace(lesson, critics=critics))[0]
+    assert np.shape([table.header, *table.rows]) == (2, 3)
