@@ -6,35 +6,40 @@ from benchmarks.measure import EVOQ, command, peer, print_table, scratch
 from evoq import load
 from evoq.learning.cpu.threads import thread_count
 
-GENERATIONS = 3
-"""For the comparison. Each is 10,000 episodes among 100 networks, on both sides."""
+GENERATIONS, EPISODES = 2, 50
+"""Of the comparison, in which each of 100 networks gets this many episodes a generation, on average."""
 
 
-def timed(method: str, *options: str) -> tuple[float, float]:
-    """A run's `seconds.train`, and its nanoseconds for each step of a training episode."""
+def timed(method: str, **settings: object) -> tuple[float, float]:
+    """A `paper` run's `seconds.train`, and its nanoseconds for each step of a training episode."""
+    options = [word for name, value in settings.items() for word in ("--set", f"{name}={value}")]
     with scratch() as folder:
-        summary = command(
-            *EVOQ, "run", method, "--preset", "paper", "--json", "--runs", folder, *options
-        ).json
-        steps = sum(row["steps"] for row in load(summary["path"]).metrics)
-    return summary["seconds"]["train"], 1e9 * summary["seconds"]["train"] / steps
+        run = command(*EVOQ, "run", method, "--preset", "paper", "--json", "--runs", folder, *options).json
+        steps = sum(row["steps"] for row in load(run["path"]).metrics)
+    return run["seconds"]["train"], 1e9 * run["seconds"]["train"] / steps
 
 
 def rows() -> Iterator[tuple[str, str, str]]:
-    theirs = peer("neat_peer.py", "--generations", GENERATIONS, "--workers", thread_count())
+    sizes = "--generations", GENERATIONS, "--episodes", EPISODES, "--workers", thread_count()
+    theirs = 1000 * found["us_per_step"] if (found := peer("neat_peer.py", *sizes)) else None
     if theirs:
-        yield "neat-python, off-line NEAT, mountain car", f"{1000 * theirs['us_per_step']:,.0f} ns a step", ""
-    for selection in ("offline", "softmax"):
-        _, each = timed("neat", "--set", f"generations={GENERATIONS}", "--set", f"selection={selection}")
-        ratio = f", {1000 * theirs['us_per_step'] / each:.0f}× the peer" if theirs else ""
+        yield "neat-python, mountain car", f"{theirs:,.0f} ns a step", ""
+    _, each = timed(
+        "neat", selection="offline", generations=GENERATIONS, episodes_per_generation=100 * EPISODES
+    )
+    ratio = f", {theirs / each:.0f}× the peer" if theirs else ""
+    yield "off-line NEAT, the same episodes", f"{each:.1f} ns a step{ratio}", "100×"
+    for method, task, generations in [
+        ("neat", "mountain-car", 100),
+        ("neatq", "mountain-car", 100),
+        ("neatq", "job-scheduling", 20),
+    ]:
+        seconds, each = timed(method, task=task, generations=generations)
         yield (
-            f"{selection} NEAT, mountain car",
-            f"{each:.1f} ns a step{ratio}",
-            "100×" if selection == "offline" else "",
+            f"softmax `{method}`, {task}, {generations} generations",
+            f"{each:.0f} ns a step, {seconds:.1f} s",
+            "",
         )
-    for task in ("mountain-car", "job-scheduling"):
-        seconds, each = timed("neatq", "--task", task)
-        yield f"a whole `paper` run of NEAT+Q, {task}", f"{seconds:.1f} s, {each:.0f} ns a step", ""
 
 
 def main() -> None:
