@@ -18,7 +18,7 @@ from evoq.learning.lifetime import Lifetime
 from evoq.learning.placement import Footprint
 from evoq.learning.plan import Plan
 from evoq.learning.workshop import Workshop, footprint
-from evoq.methods.base import Report
+from evoq.methods.base import Champion, Report
 from evoq.methods.fitting import stream_for
 from evoq.methods.judge import Judge, Judged
 from evoq.networks.layout import Layout
@@ -122,9 +122,11 @@ class Teach(Judged):
         self.leader = self.rooms[ranking(fitness)[0]]
         self.judge = self.leader.judge
 
-    def _champion_arrays(self) -> Arrays:
-        hidden = np.array(self.settings.actors[self.leader.roll.kind], np.int64)
-        return super()._champion_arrays() | {"hidden": hidden}
+    def champion(self, hurried: bool = False) -> Champion | None:
+        """`hidden` has its widths."""
+        if champion := self.judge.champion(hurried):
+            champion.arrays["hidden"] = np.array(self.settings.actors[self.leader.roll.kind], np.int64)
+        return champion
 
     def state(self) -> Arrays:
         state: Arrays = {}
