@@ -55,6 +55,11 @@ def peer(name: str, *arguments: object, env: Mapping[str, str] | None = None) ->
     return command(sys.executable, PEERS / name, *arguments, env=env).json
 
 
+def against(value: float, goal: float, text: str, at_least: bool = True) -> str:
+    """A goal's text, marked if it is missed."""
+    return text if (value >= goal if at_least else value <= goal) else f"{text} (missed)"
+
+
 @contextmanager
 def scratch() -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="evoq-bench-") as folder:

@@ -22,6 +22,14 @@ class Stopped(KeyboardInterrupt):
 
 def unknown(kind: str, name: str, choices: Collection[str], otherwise: str = "") -> Mistake:
     """A mistake that suggests the nearest choice, or else says `otherwise`, or else lists them all."""
-    near = get_close_matches(name.lower(), choices, n=1)
+    near = [choice for choice in choices if choice.lower() == name.lower()] or get_close_matches(
+        name, choices, n=1, cutoff=0.7
+    )
     cure = f"did you mean {near[0]}?" if near else otherwise or f"choose from {', '.join(choices)}"
     return Mistake(f"unknown {kind} {name!r}: {cure}")
+
+
+def first_line(error: BaseException) -> str:
+    """Someone else's exception in a few words."""
+    text = str(error).strip().partition("\n")[0][:300]
+    return f"{type(error).__name__}: {text}" if text else type(error).__name__

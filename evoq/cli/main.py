@@ -43,9 +43,9 @@ def _options(
     if runs:
         os.environ["EVOQ_RUNS"] = str(runs)
     if version:
-        from importlib.metadata import version as version_of
+        from evoq.store.writer import versions
 
-        print(f"evoq {version_of('evoq')}")
+        print(f"evoq {versions().get('evoq', '(not installed)')}")
         raise typer.Exit
     if context.invoked_subcommand is None:
         print(context.get_help())

@@ -5,11 +5,15 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-Method = Annotated[str, Argument(metavar="METHOD", help="eq, ddpg, neat, neatq or qlearning.")]
+Method = Annotated[str, Argument(metavar="METHOD", help="eq, ddpg, td3, ga, neat, neatq or qlearning.")]
 OneRun = Annotated[str, Argument(metavar="RUN", help="A run's name or path.")]
 SomeRuns = Annotated[list[str], Argument(metavar="RUN...", help="Names, globs or paths of runs.")]
 
 Preset = Annotated[str, Option("--preset", metavar="P", help="The settings to start from, such as paper.")]
+Task = Annotated[
+    str | None,
+    Option("--task", metavar="T", help="pendulum, mountain-car, job-scheduling, or a Gymnasium id."),
+]
 Assignments = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting. May be repeated.")
 ]

@@ -12,6 +12,7 @@ from evoq.config.words import printable
 from evoq.errors import Mistake
 from evoq.store.folders import all_runs, remove, require_idle, runs_folder, select, select_one
 from evoq.store.format import MAIN_STREAM
+from evoq.store.run import Run
 
 
 def list_runs(runs: Runs = None, json: Json = False) -> None:
@@ -38,7 +39,10 @@ def show(pattern: OneRun, runs: Runs = None, json: Json = False) -> None:
 def export(
     pattern: OneRun,
     critic: Annotated[Path | None, typer.Option(metavar="F.npy", help="The champion's critic, flat.")] = None,
-    actor: Annotated[Path | None, typer.Option(metavar="F.npy", help="The champion's actor, flat.")] = None,
+    actor: Annotated[
+        Path | None,
+        typer.Option(metavar="F.npy", help="Its actor, flat; or as F.pt2, for torch.export.load."),
+    ] = None,
     metrics: Annotated[
         Path | None, typer.Option(metavar="F.csv", help="Every row of a metric stream.")
     ] = None,
@@ -53,13 +57,20 @@ def export(
     run = select_one(runs_folder(runs), pattern)
     files = [
         *([(critic, as_npy(run.critic))] if critic else []),
-        *([(actor, as_npy(run.actor))] if actor else []),
+        *([(actor, _program(run) if actor.suffix == ".pt2" else as_npy(run.actor))] if actor else []),
         *([(metrics, as_csv(run.rows(stream)))] if metrics else []),
     ]
     if not files:
         raise Mistake("nothing to export: give --critic, --actor or --metrics")
     write_all(files)
     say(f"wrote {', '.join(str(path) for path, _ in files)}")
+
+
+def _program(run: Run) -> bytes:
+    weights = run.actor
+    from evoq.learning.reference.export import as_program
+
+    return as_program(run.config["actor"], weights, run.task)
 
 
 def rm(

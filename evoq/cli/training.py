@@ -8,7 +8,19 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from evoq.cli.options import Assignments, Backend, Detach, Device, Json, Method, Name, Preset, Runs, SomeRuns
+from evoq.cli.options import (
+    Assignments,
+    Backend,
+    Detach,
+    Device,
+    Json,
+    Method,
+    Name,
+    Preset,
+    Runs,
+    SomeRuns,
+    Task,
+)
 from evoq.cli.output import print_json, print_runs, print_summary, say
 from evoq.errors import Failure, Mistake, Stopped
 from evoq.store.folders import is_live, runs_folder, select
@@ -21,7 +33,7 @@ if TYPE_CHECKING:
 def run(
     method: Method,
     preset: Preset = "quick",
-    task: Annotated[str | None, typer.Option("--task", metavar="T", help="The task to learn.")] = None,
+    task: Task = None,
     config: Annotated[
         Path | None, typer.Option(metavar="FILE.toml", help="Settings, over the preset's.")
     ] = None,
@@ -59,11 +71,11 @@ def run(
     )
 
 
-def settings(method: Method, preset: Preset = "quick") -> None:
+def settings(method: Method, preset: Preset = "quick", task: Task = None) -> None:
     """Print a method's settings, with their help, as TOML."""
     from evoq.config.resolve import layered, to_toml
 
-    print(to_toml(layered(method, preset)), end="")
+    print(to_toml(layered(method, preset, {"task": task} if task else {})), end="")
 
 
 def resume(

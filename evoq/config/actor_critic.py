@@ -15,11 +15,37 @@ from evoq.config.base import (
     Settings,
     Widths,
 )
+from evoq.errors import unknown
 
 Actor = Annotated[Widths, Field(description="The actor's hidden widths.")]
 FitnessEpisodes = Annotated[
     int, Field(ge=1, le=100_000, description="Fixed starts whose mean return is a member's fitness.")
 ]
+
+
+STRATEGIES = {
+    "elitist": "evoq.evolution.elitist:Elitist",
+    "openai": "evoq.evolution.distributions:OpenAi",
+    "cma": "evoq.evolution.cma:Cma",
+    "random": "evoq.evolution.distributions:RandomSearch",
+}
+
+_ZOO = {
+    "population": 1,
+    "episodes": 100,
+    "critic": (400, 300),
+    "actor_rate": 1e-3,
+    "discount": 0.98,
+    "tau": 0.005,
+    "batch": 256,
+    "replay": 200_000,
+    "warmup": 10_000,
+    "noise_theta": 1.0,
+    "noise_sigma": 0.1,
+    "noise_dt": 1.0,
+    "assess_every": 5,
+}
+"""RL Baselines3 Zoo's settings for Pendulum-v1, which are the same for DDPG and TD3."""
 
 
 class FittingSettings(Settings):
@@ -61,11 +87,22 @@ class EvolutionSettings(Settings):
         description="The best members, kept unchanged and copied. Unless set, a twentieth of the population.",
     )
     mutation: Amount = Field(
-        default=0.08, description="Mutation scale: the cohorts' σ run from 0.74 to 10 times this."
+        default=0.08, description="For elitist: the cohorts' σ run from 0.74 to 10 times this."
     )
+    strategy: str = Field(
+        default="elitist", description=f"How to search: {', '.join(STRATEGIES)}, or your own as module:Class."
+    )
+    sigma: Amount = Field(
+        default=0.3, gt=0, description="The width of the samples of openai, cma and random."
+    )
+    strategy_rate: Amount = Field(default=0.1, description="The learning rate of openai.")
 
     @model_validator(mode="after")
-    def _something_mutates(self) -> Self:
+    def _can_evolve(self) -> Self:
+        if self.strategy not in STRATEGIES and ":" not in self.strategy:
+            raise unknown("strategy", self.strategy, [*STRATEGIES, "module:Class"])
+        if self.strategy == "cma" and self.population < 4:
+            raise ValueError("cma needs a population of at least 4")
         if self.elites >= self.population:
             raise ValueError(f"elites ({self.elites}) must be fewer than population ({self.population})")
         return self
@@ -80,7 +117,23 @@ class EqSettings(EvolutionSettings, ActorCriticSettings):
         "paper-code": {},  # the released code departs from the paper in ways that we offer only for DDPG
     }
 
+    lighter: ClassVar[dict[str, dict[str, Any]]] = {
+        "quick": {"population": 100, "generations": 30, "fitness_episodes": 5}
+    }
+
     episodes: Episodes = 50
+
+
+class GaSettings(EvolutionSettings):
+    """Evolve actors directly."""
+
+    presets: ClassVar[dict[str, dict[str, Any]]] = {"quick": {"population": 400, "generations": 150}}
+    lighter: ClassVar[dict[str, dict[str, Any]]] = {
+        "quick": {"population": 100, "generations": 40, "fitness_episodes": 5}
+    }
+
+    actor: Actor = (32, 16)
+    fitness_episodes: FitnessEpisodes = 100
 
 
 class DdpgSettings(ActorCriticSettings):
@@ -100,7 +153,9 @@ class DdpgSettings(ActorCriticSettings):
         },
         "paper": {},
         "paper-code": {"judge_next_state": True, "time_limit_terminal": True},
+        "zoo": _ZOO,
     }
+    lighter: ClassVar[dict[str, dict[str, Any]]] = {"quick": {"fitness_episodes": 10, "assess_every": 20}}
 
     episodes: Episodes = 5000
     critic_rate: Amount = Field(default=1e-3, description="The critic's learning rate.")
@@ -113,3 +168,19 @@ class DdpgSettings(ActorCriticSettings):
     time_limit_terminal: bool = Field(
         default=False, description="Treat the time limit as a true end, as the authors' code does."
     )
+
+
+class Td3Settings(DdpgSettings):
+    """DDPG with twin critics, a delayed actor and noise on the target's action."""
+
+    presets: ClassVar[dict[str, dict[str, Any]]] = {
+        "quick": DdpgSettings.presets["quick"],
+        "paper": {**_ZOO, "episodes": 5000, "discount": 0.99, "batch": 100, "replay": 10**6, "warmup": 1000},
+        "zoo": _ZOO,
+    }
+
+    actor_delay: Count = Field(
+        default=2, description="Critic updates for each one of the actor and the targets."
+    )
+    target_noise: Amount = Field(default=0.2, description="σ of the noise on the target actor's action.")
+    target_noise_limit: Amount = Field(default=0.5, description="Where that noise is clipped.")

@@ -22,7 +22,9 @@ Population = Annotated[Count, Field(description="Members trained side by side.")
 Generations = Annotated[Count, Field(description="Rounds of selection.")]
 Episodes = Annotated[Count, Field(description="Episodes in a member's lifetime.")]
 Discount = Annotated[Fraction, Field(description="γ: what a reward is worth for each step of delay.")]
-TaskName = Annotated[str, Field(min_length=1, description="The task to learn.")]
+TaskName = Annotated[
+    str, Field(min_length=1, description="A built-in task, or a Gymnasium id such as Pendulum-v1(g=9.8).")
+]
 
 
 class Checked(BaseModel):
@@ -48,6 +50,8 @@ class Settings(Checked):
 
     presets: ClassVar[dict[str, dict[str, Any]]]
     """Changes from the defaults, by name. "quick" is used when none is named."""
+    lighter: ClassVar[dict[str, dict[str, Any]]] = {}
+    """Further changes, by preset, for a task stepped in Python, whose steps cost far more than updates."""
     unit: ClassVar[str]
     """What progress is counted in. The setting of that name, in the plural, is the run's length."""
 

@@ -1,4 +1,4 @@
-"""The kinds of run, and their settings."""
+"""The kinds of run, their settings, and the built-in tasks."""
 
 from pkgutil import resolve_name
 
@@ -8,6 +8,8 @@ from evoq.errors import unknown
 METHODS = {
     "eq": "evoq.config.actor_critic:EqSettings",
     "ddpg": "evoq.config.actor_critic:DdpgSettings",
+    "td3": "evoq.config.actor_critic:Td3Settings",
+    "ga": "evoq.config.actor_critic:GaSettings",
     "neat": "evoq.config.neat:NeatSettings",
     "neatq": "evoq.config.neat:NeatQSettings",
     "qlearning": "evoq.config.neat:QLearningSettings",
@@ -19,6 +21,13 @@ DERIVED = {
     "import": "evoq.config.derived:ImportSettings",
 }
 """Runs that begin from saved critics. Each has a command of its own."""
+
+TASKS = {
+    "pendulum": "evoq.tasks.pendulum:Pendulum",
+    "mountain-car": "evoq.tasks.mountain_car:MountainCar",
+    "job-scheduling": "evoq.tasks.scheduling:JobScheduling",
+}
+"""The built-in tasks. Any other is Gymnasium's, and is stepped in Python."""
 
 
 def settings_class(kind: str) -> type[Settings]:

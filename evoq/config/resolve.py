@@ -10,7 +10,7 @@ import tomli_w
 from pydantic import ValidationError
 
 from evoq.config.base import Checked, Settings
-from evoq.config.catalogue import METHODS, settings_class
+from evoq.config.catalogue import METHODS, TASKS, settings_class
 from evoq.errors import Mistake, unknown
 
 Kind = TypeVar("Kind", bound=Checked)
@@ -30,9 +30,9 @@ def layered(method: str, preset: str, *layers: Mapping[str, Any]) -> Settings:
     kind = settings_class(method)
     if preset not in kind.presets:
         raise unknown(f"{method} preset", preset, kind.presets)
-    values = {"method": method, **kind.presets[preset]}
-    for layer in layers:
-        values.update(layer)
+    given = {name: value for layer in layers for name, value in layer.items()}
+    lighter = {} if str(given.get("task", "pendulum")) in TASKS else kind.lighter.get(preset, {})
+    values = {"method": method, **kind.presets[preset], **lighter, **given}
     if values["method"] != method:
         raise Mistake(
             f"these settings are for {values['method']!r}, not {method}: run that, or drop 'method'"

@@ -3,6 +3,7 @@
 import numpy as np
 
 from evoq.arrays import Arrays, Doubles, Floats
+from evoq.config.actor_critic import EvolutionSettings
 from evoq.evolution.fitness import ranking
 
 COHORTS = 19
@@ -18,24 +19,24 @@ def cohort_sigmas(population: int, elites: int, mutation: float) -> Doubles:
 class Elitist:
     """Keep the best, and fill the population with cohorts of their copies, ever more mutated."""
 
-    def __init__(self, first: Floats, elites: int, mutation: float) -> None:
-        self._genomes, self._elites = first, elites
-        self._sigmas = cohort_sigmas(len(first), elites, mutation).astype(np.float32)
+    def __init__(self, first: Floats, settings: EvolutionSettings) -> None:
+        self._asked, self._elites = first, first[:0]
+        self._count = settings.elites
+        self._sigmas = cohort_sigmas(len(first), settings.elites, settings.mutation).astype(np.float32)
 
-    def ask(self) -> Floats:
-        """The genomes [population, size] to try next."""
-        return self._genomes
+    def ask(self, rng: np.random.Generator) -> Floats:
+        if len(self._elites):
+            self._asked = np.resize(self._elites, self._asked.shape)
+            mutants = self._asked[self._count :]
+            mutants += self._sigmas[:, None] * rng.standard_normal(mutants.shape, np.float32)
+        return self._asked
 
-    def tell(self, fitness: Doubles, rng: np.random.Generator) -> None:
-        best = ranking(fitness)[: self._elites]
-        sound = best[np.isfinite(fitness[best])]
-        genomes = self._genomes[np.resize(sound, len(fitness))]
-        mutants = genomes[self._elites :]
-        mutants += self._sigmas[:, None] * rng.standard_normal(mutants.shape, np.float32)
-        self._genomes = genomes
+    def tell(self, fitness: Doubles) -> None:
+        best = ranking(fitness)[: self._count]
+        self._elites = self._asked[best[np.isfinite(fitness[best])]]
 
     def state(self) -> Arrays:
-        return {"genomes": self._genomes}
+        return {"elites": self._elites}
 
     def restore(self, state: Arrays) -> None:
-        self._genomes = state["genomes"]
+        self._elites = state["elites"]

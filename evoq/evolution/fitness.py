@@ -16,3 +16,11 @@ def summary(fitness: Doubles) -> dict[str, float]:
     measures = {"best": np.max, "mean": np.mean, "median": np.median, "worst": np.min} if len(sound) else {}
     figures = {name: float(measure(sound)) for name, measure in measures.items()}  # type: ignore[operator]
     return {**figures, "broken": len(fitness) - len(sound)}
+
+
+def centred_ranks(fitness: Doubles) -> Doubles:
+    """From -0.5 for the worst to 0.5 for the best. Ties share their mean rank."""
+    _, group, sizes = np.unique(
+        np.where(np.isfinite(fitness), fitness, -np.inf), return_inverse=True, return_counts=True
+    )
+    return (np.cumsum(sizes) - (sizes + 1) / 2)[group] / (len(fitness) - 1) - 0.5

@@ -12,6 +12,9 @@ from evoq.tasks.base import Outcome, Task
 WINDOW = 50
 """Steps scripted ahead when episodes may end at any time."""
 
+SIDE_BY_SIDE = 64
+"""Episodes assessed at once, or one a member if that is more, where each needs a simulator of its own."""
+
 
 class Lifetime:
     """Member p draws from streams[follows[p]] and meets the task with parameters[p]. By default all share."""
@@ -76,6 +79,13 @@ def assess(learner: Learner, task: Task, starts: Doubles, parameters: Doubles | 
     parameters = _usual(learner, task) if parameters is None else parameters
     if isinstance(learner, FusedLearner) and task.physics:
         return learner.assess(task, starts, parameters)
+    width = len(starts) if task.physics else max(1, SIDE_BY_SIDE // members)
+    groups = [starts[first : first + width] for first in range(0, len(starts), width)]
+    return np.concatenate([_assess_stepwise(learner, task, group, parameters) for group in groups], axis=1)
+
+
+def _assess_stepwise(learner: Learner, task: Task, starts: Doubles, parameters: Doubles) -> Doubles:
+    members = learner.plan.members
     episodes = task.begin(np.tile(starts, (members, 1)), np.repeat(parameters, len(starts), axis=0))
     returns, active = np.zeros(members * len(starts)), np.ones(members * len(starts), bool)
     while active.any():

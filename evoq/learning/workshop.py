@@ -43,7 +43,7 @@ class Workshop:
             self._verified.add(plan.alone())
         except Failure as failure:
             if not self._fallbacks:
-                raise
+                raise Failure(f"{failure}; use --backend reference or --device cpu") from failure
             self.placement = self._fallbacks.pop(0)
             self.notify(f"{failure}; using the {self.placement.backend} back end on {self.placement.device}")
 

@@ -30,7 +30,7 @@ class Champion:
 
     arrays: Arrays
     fitness: float
-    held_out: float
+    held_out: float | None
 
 
 class Method(ABC):
@@ -38,6 +38,9 @@ class Method(ABC):
 
     fraction = 0.0
     """How much of the present `advance` is done."""
+
+    survives_interruption = False
+    """Whether `state` is still that of the last whole unit after an `advance` that was cut short."""
 
     @abstractmethod
     def __init__(self, settings: Any, task: Task, workshop: Workshop, inputs: Arrays) -> None:
@@ -54,11 +57,15 @@ class Method(ABC):
 
     @abstractmethod
     def advance(self, number: int) -> Report:
-        """Do unit `number`, counted from 0. If the pulse raises, the method is of no further use."""
+        """Do unit `number`, counted from 0."""
 
     @abstractmethod
     def champion(self) -> Champion | None:
         """The champion so far. Asking changes nothing."""
+
+    def interim_champion(self) -> Champion | None:
+        """The champion for a save in mid-run, which may leave out a held-out score that is slow to get."""
+        return self.champion()
 
     @abstractmethod
     def state(self) -> Arrays:

@@ -8,6 +8,8 @@ from evoq.methods.base import Method
 _CLASSES = {
     "eq": "evoq.methods.eq:Eq",
     "ddpg": "evoq.methods.ddpg:Ddpg",
+    "td3": "evoq.methods.ddpg:Ddpg",
+    "ga": "evoq.methods.ga:Ga",
     "neat": "evoq.methods.neat:Neat",
     "neatq": "evoq.methods.neat:Neat",
     "qlearning": "evoq.methods.qlearning:QLearning",

@@ -1,20 +1,22 @@
-"""DDPG (Lillicrap et al. 2016), on a population whose members differ only in their initial critic."""
+"""DDPG (Lillicrap et al. 2016) and TD3 (Fujimoto et al. 2018). Members differ only in their critics."""
+
+from dataclasses import replace
 
 from evoq.arrays import Arrays, group_of, within
-from evoq.config.actor_critic import DdpgSettings
+from evoq.config.actor_critic import DdpgSettings, Td3Settings
 from evoq.config.seeds import Purpose, generator
 from evoq.evolution.fitness import summary
 from evoq.learning.lifetime import Lifetime
 from evoq.learning.placement import Footprint
 from evoq.learning.plan import Bellman, Plan
 from evoq.learning.workshop import Workshop, footprint
-from evoq.methods.base import Champion, Method, Report
+from evoq.methods.base import Report
 from evoq.methods.fitting import plan_for, stream_for
-from evoq.methods.judge import Judge
+from evoq.methods.judge import Judge, Judged
 from evoq.tasks.base import Task
 
 
-class Ddpg(Method):
+class Ddpg(Judged):
     def __init__(self, settings: DdpgSettings, task: Task, workshop: Workshop, inputs: Arrays) -> None:
         self.settings, plan = settings, _plan(settings, task)
         self.learner = workshop.learner(plan, task)
@@ -22,7 +24,10 @@ class Ddpg(Method):
         self.lifetime = Lifetime(self.learner, task, [stream_for(settings, plan)])
         actor = plan.actor.draw(generator(settings.seed, Purpose.ACTORS), 1)
         critics = plan.critic.draw(generator(settings.seed, Purpose.CRITICS), settings.population)
-        self.learner.start(actor, critics, settings.actor_rate, settings.critic_rate)
+        twins = None
+        if isinstance(settings, Td3Settings):
+            twins = plan.critic.draw(generator(settings.seed, Purpose.TWINS), settings.population)
+        self.learner.start(actor, critics, settings.actor_rate, settings.critic_rate, twins)
 
     def advance(self, number: int) -> Report:
         """One episode for every member, and now and then an assessment."""
@@ -39,9 +44,6 @@ class Ddpg(Method):
     def footprint(cls, settings: DdpgSettings, task: Task, inputs: Arrays) -> Footprint:
         return footprint(_plan(settings, task), settings.fitness_episodes)
 
-    def champion(self) -> Champion | None:
-        return self.judge.champion()
-
     def state(self) -> Arrays:
         return within("learner", self.learner.state()) | within("best", self.judge.best)
 
@@ -52,4 +54,7 @@ class Ddpg(Method):
 
 def _plan(settings: DdpgSettings, task: Task) -> Plan:
     rule = Bellman(settings.discount, settings.tau, settings.judge_next_state, settings.time_limit_terminal)
+    if isinstance(settings, Td3Settings):
+        rule = replace(rule, smoothing=settings.target_noise, smoothing_limit=settings.target_noise_limit)
+        rule = replace(rule, twin=True, delay=settings.actor_delay)
     return plan_for(settings, task, rule)

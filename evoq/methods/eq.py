@@ -4,35 +4,36 @@ from dataclasses import replace
 
 import numpy as np
 
-from evoq.arrays import Arrays, Doubles, Floats, group_of, within
+from evoq.arrays import Arrays, Doubles, Floats
 from evoq.config.actor_critic import EqSettings
 from evoq.config.seeds import Purpose, generator
-from evoq.evolution.elitist import Elitist
 from evoq.evolution.fitness import summary
 from evoq.learning.lifetime import Lifetime
 from evoq.learning.placement import Footprint
 from evoq.learning.plan import Plan
 from evoq.learning.workshop import Workshop, footprint
-from evoq.methods.base import Champion, Method, Report
+from evoq.methods.base import Report
+from evoq.methods.evolving import Evolving
 from evoq.methods.fitting import plan_for, stream_for, stretches
 from evoq.methods.judge import Judge
 from evoq.tasks.base import Task
 
 
-class Eq(Method):
+class Eq(Evolving):
     def __init__(self, settings: EqSettings, task: Task, workshop: Workshop, inputs: Arrays) -> None:
         self.settings, self.task, self.plan = settings, task, _plan(settings, task)
         self.learner = workshop.learner(self.plan, task)
         self.judge = Judge(self.learner, task, workshop, settings.seed, settings.fitness_episodes)
         self.newborn = self.plan.actor.draw(generator(settings.seed, Purpose.ACTORS), 1)
         critics = self.plan.critic.draw(generator(settings.seed, Purpose.CRITICS), settings.population)
-        self.strategy = Elitist(critics, settings.elites, settings.mutation)
+        self._found(critics, settings)
 
     def advance(self, number: int) -> Report:
         """One generation: each critic teaches the same newborn actor, and is as fit as that actor becomes."""
-        returns = self._teach(self.strategy.ask(), generation=number)
+        critics = self._ask(generation=number)
+        returns = self._teach(critics, generation=number)
         fitness = self.judge.assess()
-        self.strategy.tell(fitness, generator(self.settings.seed, Purpose.MUTATION, number))
+        self._tell(fitness)
 
         taught = returns[self.judge.best["member"].item()].tolist()
         lifetime = [{"episode": n + 1, "return": value} for n, value in enumerate(taught)]
@@ -50,22 +51,12 @@ class Eq(Method):
 
     @classmethod
     def footprint(cls, settings: EqSettings, task: Task, inputs: Arrays) -> Footprint:
-        state, host = footprint(_plan(settings, task), settings.fitness_episodes)
-        return Footprint(state, host + 16 * settings.population * settings.episodes)
-
-    def champion(self) -> Champion | None:
-        return self.judge.champion()
-
-    def state(self) -> Arrays:
-        return within("strategy", self.strategy.state()) | within("best", self.judge.best)
-
-    def restore(self, state: Arrays) -> None:
-        self.strategy.restore(group_of("strategy", state))
-        self.judge.best = group_of("best", state)
+        plan = _plan(settings, task)
+        size = plan.critic.size + settings.episodes  # a genome, and its lifetime's returns
+        return cls._with_strategy(footprint(plan, settings.fitness_episodes), settings, size)
 
 
 def _plan(settings: EqSettings, task: Task) -> Plan:
     """A replay longer than a lifetime would never fill."""
-    return replace(
-        plan_for(settings, task), capacity=min(settings.replay, settings.episodes * task.info.horizon)
-    )
+    capacity = min(settings.replay, settings.episodes * task.info.horizon)
+    return replace(plan_for(settings, task), capacity=capacity)

@@ -9,7 +9,7 @@ from evoq.evolution.fitness import ranking
 from evoq.learning.learner import Learner
 from evoq.learning.lifetime import assess
 from evoq.learning.workshop import Workshop
-from evoq.methods.base import Champion
+from evoq.methods.base import Champion, Method
 from evoq.tasks.base import Task, held_out_starts
 
 VISITED = 1000
@@ -33,7 +33,7 @@ class Judge:
         fitness[~(np.isfinite(fitness) & np.isfinite(learner.weights("critic")).all(axis=1))] = np.nan
         winner = int(ranking(fitness)[0])
         if np.isnan(fitness[winner]):
-            raise Failure("every member's weights or returns became NaN: lower the learning rates")
+            raise Failure("every member's weights or returns became NaN: lower the rates, or check the task")
         self.best = {
             "fitness": np.array(fitness[winner]),
             "member": np.array(winner),
@@ -46,10 +46,29 @@ class Judge:
     def snapshot(self) -> Arrays:
         return {"critic": self.best["critic"]}
 
-    def champion(self) -> Champion | None:
+    def summon(self) -> Learner:
+        """A learner whose one member is the best, and learns nothing."""
+        self._alone.start(self.best["actor"], self.best["critic"], actor_rate=0.0)
+        return self._alone
+
+    def champion(self, hurried: bool = False) -> Champion | None:
+        """In a hurry, a task stepped in Python gets no held-out score, as that takes a thousand episodes."""
         if not self.best:
             return None
-        self._alone.start(self.best["actor"], self.best["critic"], actor_rate=0.0)
-        held_out = assess(self._alone, self._task, held_out_starts(self._task)).mean()
+        held_out = None
+        if self._task.physics or not hurried:
+            held_out = float(assess(self.summon(), self._task, held_out_starts(self._task)).mean())
         arrays = {name: self.best[name] for name in ("critic", "actor", "visited")}
-        return Champion(arrays, self.best["fitness"].item(), float(held_out))
+        return Champion(arrays, self.best["fitness"].item(), held_out)
+
+
+class Judged(Method):
+    """A method whose champion is its judge's best."""
+
+    judge: Judge
+
+    def champion(self, hurried: bool = False) -> Champion | None:
+        return self.judge.champion(hurried)
+
+    def interim_champion(self) -> Champion | None:
+        return self.champion(hurried=True)

@@ -6,7 +6,7 @@ import traceback
 from contextlib import suppress
 from typing import Any
 
-from evoq.errors import Failure, Mistake, Stopped
+from evoq.errors import Failure, Mistake, Stopped, first_line
 from evoq.learning.workshop import Workshop
 from evoq.methods.base import Method, Report
 from evoq.methods.catalogue import method_class
@@ -42,6 +42,7 @@ class _Shift:
         self.order, self.writer, self.settings = order, order.writer, order.settings
         self.stop, self.audience, self.status = stop, audience, order.writer.status
         self.method: Method | None = None
+        self.saving = False
         self.done = self.first = self.saved = self.status["progress"]["done"]
         self.phase, self.since, self.trained = "compile", time.monotonic(), 0.0
 
@@ -52,10 +53,14 @@ class _Shift:
                 self._train(self._prepare())
             self._end("finished")
         except KeyboardInterrupt:
+            with suppress(OSError, Failure):
+                self._rewind(with_state=False)
             self._give_up("stopped")
             where = f"{self.settings.unit} {self.done} of {self.settings.total}"
             raise Stopped(f"{self.writer.run.name} stopped at {where}; go on with {again}") from None
         except (Failure, Mistake) as error:
+            if error.__cause__:
+                self.writer.log(traceback.format_exc())
             self._give_up("failed", str(error))
             raise
         except Exception as error:
@@ -63,9 +68,7 @@ class _Shift:
             if isinstance(error, OSError):
                 reason = f"cannot save: {error.strerror or error}; put that right, then {again}"
             else:
-                reason = (
-                    f"{type(error).__name__}: {str(error).partition(chr(10))[0]}; the run's log.txt has more"
-                )
+                reason = f"{first_line(error)}; the run's log.txt has more"
             self._give_up("failed", reason)
             raise Failure(reason) from error
 
@@ -84,6 +87,8 @@ class _Shift:
         writer.log(
             f"started after {self.settings.unit} {self.done}: {placement.backend} on {placement.device}"
         )
+        if notice := getattr(self.order.task, "notice", None):
+            self._notice(notice)
         if placement.backend == "reference":
             self._notice("this run uses the reference back end, which is exact but slow")
         self._measure()
@@ -96,16 +101,25 @@ class _Shift:
             if self.stop.made:
                 self._save(method)
                 raise Stopped
-            report = method.advance(self.done)
+            report = self._advance(method)
             self.done, method.fraction = self.done + 1, 0.0
             self._record(report)
-            if (
-                self.done == self.settings.total
-                or time.monotonic() - saved_at >= self.settings.checkpoint_seconds
-            ):
+            due = time.monotonic() - saved_at >= self.settings.checkpoint_seconds
+            if due and self.done < self.settings.total:
                 self._save(method)
                 saved_at = time.monotonic()
             self._measure()
+        self._save(method, final=True)
+
+    def _advance(self, method: Method) -> Report:
+        try:
+            with self.stop.breakable():
+                return method.advance(self.done)
+        except (Stopped, Failure):
+            if method.survives_interruption:
+                with suppress(Failure):
+                    self._save(method)
+            raise
 
     def _record(self, report: Report) -> None:
         self.status["updates"] += report.updates
@@ -117,17 +131,19 @@ class _Shift:
             self.writer.keep_snapshot(self.done, report.snapshot)
         self.status["best"] = report.row.get("best", self.status["best"])
 
-    def _save(self, method: Method) -> None:
-        if self.done == self.saved:
+    def _save(self, method: Method, final: bool = False) -> None:
+        if self.done == self.saved and not final:
             return
-        champion, scores = method.champion(), blank_status()["champion"]
+        self.saving, scores = not final, blank_status()["champion"]
+        with self.stop.breakable():
+            champion = method.champion() if final else method.interim_champion()
         if champion:
             scores = {"fitness": champion.fitness, "held_out": champion.held_out}
         arrays = champion.arrays if champion else {}
         self.writer.save(
             Checkpoint(self.done, self.status["updates"], scores, arrays, method.state()), self.settings
         )
-        self.saved = self.done
+        self.saved, self.saving = self.done, False
 
     def _rewind(self, with_state: bool) -> Checkpoint:
         checkpoint = self.writer.rewind(with_state)
@@ -138,10 +154,12 @@ class _Shift:
     def _beat(self) -> None:
         if not self.stop.made and self.writer.stop_requested():
             self.stop.make()
+        self.stop.insist()
         self.writer.publish()
 
     def _pulse(self) -> None:
-        if self.stop.overdue or (self.stop.made and self.method is None):
+        # A save in mid-run is what a stop waits for, so it is never given up.
+        if (self.stop.overdue and not self.saving) or (self.stop.made and self.method is None):
             raise Stopped
         self._measure()
 
@@ -171,8 +189,6 @@ class _Shift:
         self.writer.publish(status=status, error=error)
 
     def _give_up(self, status: str, error: str | None = None) -> None:
-        """Leave the folder as its last checkpoint has it. If even that fails, the run shows as crashed."""
-        with suppress(OSError, Failure):
-            self._rewind(with_state=False)
+        """If even this cannot be written, the run shows as crashed."""
         with suppress(OSError):
             self._end(status, error)

@@ -11,14 +11,44 @@ from evoq.store.liveness import HEARTBEAT_SECONDS
 GRACE_SECONDS = 2.0
 """How long a stop waits for the generation or episode under way, which can then be saved."""
 
+STUCK_SECONDS = 5.0
+"""How much longer it waits before it breaks in."""
+
+
+class Stuck(KeyboardInterrupt):
+    """Work was broken off at some unknown point, so nothing of it can be saved."""
+
 
 class StopRequest:
     def __init__(self) -> None:
         self._deadline: float | None = None
+        self._hears_signals = self._may_break_in = False
 
     def make(self, *_: object) -> None:
         """Ask for a stop. Asking twice ends the grace."""
-        self._deadline = time.monotonic() + (0 if self.made else GRACE_SECONDS)
+        if self._is_stuck:
+            raise Stuck
+        now = time.monotonic()
+        self._deadline = now + GRACE_SECONDS if self._deadline is None else min(self._deadline, now)
+
+    @property
+    def _is_stuck(self) -> bool:
+        late = self._deadline is not None and time.monotonic() > self._deadline + STUCK_SECONDS
+        return late and self._may_break_in
+
+    def insist(self) -> None:
+        """From another thread: break in on work that has long ignored the request, such as a hung task."""
+        if self._is_stuck and self._hears_signals:
+            signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
+
+    @contextmanager
+    def breakable(self) -> Iterator[None]:
+        """Work that writes nothing, and so may be broken in on."""
+        self._may_break_in = True
+        try:
+            yield
+        finally:
+            self._may_break_in = False
 
     @property
     def made(self) -> bool:
@@ -34,8 +64,8 @@ class StopRequest:
         numbers = [signal.SIGINT, signal.SIGTERM]
         if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
             numbers.append(signal.SIGHUP)
-        in_main = threading.current_thread() is threading.main_thread()
-        usual = {number: signal.signal(number, self.make) for number in numbers if in_main}
+        self._hears_signals = threading.current_thread() is threading.main_thread()
+        usual = {number: signal.signal(number, self.make) for number in numbers if self._hears_signals}
         try:
             yield
         finally:

@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from evoq.config.resolve import resolve
 from evoq.evolution.elitist import Elitist, cohort_sigmas
 from evoq.evolution.fitness import ranking, summary
 from evoq.networks.layout import Layout
@@ -24,20 +25,21 @@ def test_other_populations_span_the_same_range():
 def test_the_population_keeps_its_size_and_its_best(population, data):
     elites, rng = data.draw(st.integers(1, population - 1)), np.random.default_rng(population)
     genomes, fitness = rng.normal(size=(population, 6)).astype(np.float32), rng.normal(size=population)
-    strategy = Elitist(genomes.copy(), elites, 0.08)
-    strategy.tell(fitness, rng)
-    assert strategy.ask().shape == genomes.shape
-    np.testing.assert_array_equal(strategy.ask()[:elites], genomes[np.argsort(-fitness)[:elites]])
-    assert len(np.unique(strategy.ask(), axis=0)) == population
+    strategy = Elitist(genomes.copy(), resolve("ga", "quick", {"population": population, "elites": elites}))
+    strategy.tell(fitness)
+    assert strategy.ask(rng).shape == genomes.shape
+    np.testing.assert_array_equal(strategy.ask(rng)[:elites], genomes[np.argsort(-fitness)[:elites]])
+    assert len(np.unique(strategy.ask(rng), axis=0)) == population
 
 
 def test_a_nan_member_ranks_last_is_counted_and_never_breeds():
     fitness = np.array([np.nan, -3, np.inf, -1])
     assert ranking(fitness).tolist() == [3, 1, 0, 2]
     assert summary(fitness) == {"best": -1, "mean": -2, "median": -2, "worst": -3, "broken": 2}
-    strategy = Elitist(np.float32([[np.nan], [1], [np.nan], [3]]), elites=3, mutation=0.08)
-    strategy.tell(fitness, np.random.default_rng(0))
-    assert np.isfinite(strategy.ask()).all()
+    strategy = Elitist(np.float32([[np.nan], [1], [np.nan], [3]]), resolve("ga", "quick", {"elites": 3}))
+    strategy.tell(fitness)
+    rng = np.random.default_rng(0)
+    assert np.isfinite(strategy.ask(rng)).all()
 
 
 def test_the_papers_critic_and_its_initial_weights():

@@ -105,7 +105,7 @@ def test_a_real_write_error_ends_in_one_line_and_resumes(spawn, tiny, tiny_optio
     errors = worker.communicate()[1]
     assert (worker.returncode, "Traceback" in errors) == (1, False)
     assert "File too large" in errors.splitlines()[-1]
-    assert evoq.load("a").summary()["progress"]["done"] == 1
+    assert evoq.load("a").summary()["progress"]["done"] == 2
     assert results(evoq.resume("a")) == wanted
 
 

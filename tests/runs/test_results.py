@@ -107,10 +107,10 @@ def test_paper_code_changes_ddpgs_critics(tiny):
 def test_a_nan_critic_is_counted_and_changes_no_other_members_fitness():
     settings = resolve("eq", "quick", {"population": 4, "elites": 1, "episodes": 1})
     sound, poisoned = (Eq(settings, Pendulum(), Workshop([Placement("cpu", "numba")]), {}) for _ in range(2))
-    poisoned.strategy.ask()[0, -1] = np.nan  # the last bias, which no training signal depends on
+    poisoned.strategy.ask(None)[0, -1] = np.nan  # the last bias, which no training signal depends on
     assert (sound.advance(0).row["broken"], poisoned.advance(0).row["broken"]) == (0, 1)
     np.testing.assert_array_equal(sound.judge.assess()[1:], poisoned.judge.assess()[1:])
-    assert np.isfinite(poisoned.strategy.ask()).all()
+    assert np.isfinite(poisoned.strategy.ask(np.random.default_rng(0))).all()
 
 
 def test_a_run_whose_members_all_diverge_fails_in_one_line(cli, tiny_options):

@@ -1,0 +1,73 @@
+"""What a strategy is, and strategies by name."""
+
+from typing import Any, Protocol
+
+import numpy as np
+
+from evoq.arrays import Arrays, Doubles, Floats
+from evoq.config.actor_critic import STRATEGIES, EvolutionSettings
+from evoq.config.plugins import import_own, their_errors
+from evoq.errors import Failure, Mistake
+
+
+class Strategy(Protocol):
+    """Searches flat genomes for the fittest. If all its chance comes from `rng`, it resumes exactly."""
+
+    def __init__(self, first: Floats, settings: EvolutionSettings) -> None:
+        """`first` is a population [population, size] of newly initialised networks."""
+
+    def ask(self, rng: np.random.Generator) -> Floats:
+        """The genomes [population, size] to try next. Until `tell`, asking changes no `state`."""
+
+    def tell(self, fitness: Doubles) -> None:
+        """How those genomes did. Higher is better; NaN marks a broken member, and not all are broken."""
+
+    def state(self) -> Arrays: ...
+
+    def restore(self, state: Arrays) -> None: ...
+
+
+def strategy_class(name: str) -> type[Strategy]:
+    """One of ours, or the user's own as module:Class."""
+    module, _, attribute = STRATEGIES.get(name, name).partition(":")
+    kind = getattr(import_own(module), attribute, None)
+    if not isinstance(kind, type):
+        raise Mistake(f"strategy {name}: {module} has no class {attribute}")
+    if missing := [method for method in ("ask", "tell", "state", "restore") if not hasattr(kind, method)]:
+        raise Mistake(f"strategy {name} needs the methods {', '.join(missing)}: see docs/strategies.md")
+    return kind
+
+
+class Guarded:
+    """A strategy whose errors, and answers of the wrong shape, end a run in one clear line."""
+
+    def __init__(self, first: Floats, settings: EvolutionSettings) -> None:
+        self._name, self._shape = f"strategy {settings.strategy}", first.shape
+        with their_errors(self._name):
+            self._strategy = strategy_class(settings.strategy)(first, settings)
+
+    def ask(self, rng: np.random.Generator) -> Floats:
+        with their_errors(self._name):
+            genomes = np.asarray(self._strategy.ask(rng), np.float32)
+        if genomes.shape != self._shape:
+            raise Failure(f"{self._name} gave genomes of shape {genomes.shape}, not {self._shape}")
+        return genomes
+
+    def tell(self, fitness: Doubles) -> None:
+        with their_errors(self._name):
+            self._strategy.tell(fitness.copy())
+
+    def state(self) -> Arrays:
+        with their_errors(self._name):
+            return {name: _numeric(name, value) for name, value in self._strategy.state().items()}
+
+    def restore(self, state: Arrays) -> None:
+        with their_errors(self._name):
+            self._strategy.restore(state)
+
+
+def _numeric(name: str, value: Any) -> Any:
+    array = np.asarray(value)
+    if array.dtype.kind not in "biuf":
+        raise TypeError(f"its state's {name!r} must be a number or an array of numbers")
+    return array

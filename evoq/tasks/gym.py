@@ -1,0 +1,155 @@
+"""Any Gymnasium task, named as `Id`, `module:Id` or `Id(argument=value, ...)`."""
+
+import ast
+import warnings
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from evoq.arrays import Doubles, Floats, Mask
+from evoq.config.plugins import import_own, their_errors
+from evoq.errors import Mistake, first_line, unknown
+from evoq.tasks.base import Outcome, TaskInfo
+
+DEFAULT_HORIZON = 1000
+MOST_OBSERVATIONS = 4096
+MOST_ACTIONS = 1024
+FLOAT32_MAX = float(np.finfo(np.float32).max)
+
+Env = gymnasium.Env[Any, Any]
+
+
+class GymTask:
+    """Each episode has an environment of its own, reset with a seed, so no row spans two episodes."""
+
+    physics = None
+    parameters: tuple[float, ...] = ()
+    start_size = 1
+
+    def __init__(self, name: str, built_in: list[str]) -> None:
+        identity, self._arguments = parse(name)
+        module, _, self._id = identity.rpartition(":")
+        if module:
+            import_own(module)
+        env, self.notice = self._make_first(name, built_in), None
+        horizon = env.spec.max_episode_steps if env.spec else None
+        if horizon is None:
+            cure = f"{identity}(max_episode_steps=N) sets one"
+            self.notice = f"{identity} has no time limit, so episodes end at step {DEFAULT_HORIZON}; {cure}"
+        self.info = _describe(name, env, horizon or DEFAULT_HORIZON)
+        self._envs = [env]
+
+    def starts(self, uniform: Doubles) -> Doubles:
+        return np.floor(uniform * 2**31)
+
+    def begin(self, starts: Doubles, parameters: Doubles) -> "GymEpisodes":
+        """It takes over the environments of any episodes begun before."""
+        with their_errors(self.info.name):
+            self._envs += [self._make() for _ in range(len(starts) - len(self._envs))]
+            return GymEpisodes(self.info, self._envs[: len(starts)], starts[:, 0])
+
+    def _make(self) -> Env:
+        with warnings.catch_warnings(action="ignore"):  # such as that a newer version of the task exists
+            return gymnasium.make(self._id, disable_env_checker=True, **self._arguments)
+
+    def _make_first(self, name: str, built_in: list[str]) -> Env:
+        try:
+            return self._make()
+        except (gymnasium.error.NameNotFound, gymnasium.error.NamespaceNotFound):
+            cure = f"choose {', '.join(built_in)}, a Gymnasium id, or module:Id for your own"
+            raise unknown("task", self._id, [*built_in, *gymnasium.registry], cure) from None
+        except Exception as error:
+            raise Mistake(
+                f"cannot make {name}: {first_line(error).partition(' was raised from')[0]}"
+            ) from error
+
+
+class GymEpisodes:
+    """An episode that meets a number that is not finite ends there, with a reward of NaN."""
+
+    def __init__(self, info: TaskInfo, envs: list[Env], seeds: Doubles) -> None:
+        self._info, self._envs, self._steps = info, envs, 0
+        self._space, self._action_space = envs[0].observation_space, envs[0].action_space
+        self._is_flat = isinstance(self._space, spaces.Box) and len(self._space.shape) == 1
+        # A task may hand back the same array each time, so each is copied before the next call.
+        self.observations = np.empty((len(envs), info.observations), np.float32)
+        for n, (env, seed) in enumerate(zip(envs, seeds.tolist(), strict=True)):
+            self.observations[n] = self._flat(env.reset(seed=int(seed))[0])
+
+    def step(self, actions: Floats, active: Mask) -> Outcome:
+        sound = active & np.isfinite(actions).all(axis=1) & np.isfinite(self.observations).all(axis=1)
+        observations, rewards = self.observations.copy(), np.full(len(active), np.nan)
+        terminated, truncated = np.zeros((2, len(active)), bool)
+        chosen = self._in_own_terms(np.where(sound[:, None], actions, 0))
+        with their_errors(self._info.name):
+            for n in np.flatnonzero(sound).tolist():
+                seen, reward, terminated[n], truncated[n], _ = self._envs[n].step(chosen[n])
+                observations[n] = self._flat(seen)
+                rewards[n] = reward.item() if isinstance(reward, np.ndarray) else reward
+        broken = ~(np.isfinite(rewards) & np.isfinite(observations).all(axis=1))
+        rewards[broken], self._steps = np.nan, self._steps + 1
+        self.observations = observations
+        return Outcome(
+            observations, rewards, terminated | broken, truncated | (self._steps >= self._info.horizon)
+        )
+
+    def _flat(self, observation: Any) -> Any:
+        return observation if self._is_flat else spaces.flatten(self._space, observation)
+
+    def _in_own_terms(self, actions: Floats) -> Any:
+        space = self._action_space
+        if isinstance(space, spaces.Discrete):
+            return (actions[:, 0].astype(int) + space.start).tolist()
+        assert isinstance(space, spaces.Box)
+        scaled = self._info.scale(actions).astype(space.dtype).reshape(len(actions), *space.shape)
+        return np.minimum(np.maximum(scaled, space.low), space.high)  # rounding could overstep a bound
+
+
+def parse(name: str) -> tuple[str, dict[str, Any]]:
+    """The id, and the arguments in brackets after it, which are Python literals."""
+    identity, bracket, rest = name.partition("(")
+    try:
+        call = ast.parse(f"task({rest if bracket else ')'}", mode="eval").body
+        if not isinstance(call, ast.Call) or call.args or not all(word.arg for word in call.keywords):
+            raise ValueError
+        return identity.strip(), {str(word.arg): ast.literal_eval(word.value) for word in call.keywords}
+    except (SyntaxError, ValueError):
+        example = "Pendulum-v1(g=9.8, max_episode_steps=100)"
+        raise Mistake(
+            f"cannot read the task {name!r}: write arguments as in {example}, and quote text"
+        ) from None
+
+
+def _describe(name: str, env: Env, horizon: int) -> TaskInfo:
+    seen, acted = env.observation_space, env.action_space
+    if not seen.is_np_flattenable or not 0 < spaces.flatdim(seen) <= MOST_OBSERVATIONS:
+        raise Mistake(
+            f"{name} observes {_brief(seen)}: evoq takes a fixed list of up to {MOST_OBSERVATIONS} numbers"
+        )
+    flat = spaces.flatten_space(seen)
+    assert isinstance(flat, spaces.Box)
+    # JSON has no infinity, so a missing bound is float32's largest number.
+    low, high = (
+        np.clip(bound.astype(float), -FLOAT32_MAX, FLOAT32_MAX).tolist() for bound in (flat.low, flat.high)
+    )
+    observed = tuple(f"x{n}" for n in range(len(low))), tuple(low), tuple(high)
+    if isinstance(acted, spaces.Discrete) and acted.n <= MOST_ACTIONS:
+        return TaskInfo(name, *observed, (0.0,), (float(acted.n - 1),), horizon, choices=int(acted.n))
+    continuous = isinstance(acted, spaces.Box) and acted.low.dtype.kind == "f"
+    if not (isinstance(acted, spaces.Box) and continuous and 0 < acted.low.size <= MOST_ACTIONS):
+        raise Mistake(
+            f"{name} acts in {_brief(acted)}: evoq takes a float Box or a Discrete, of up to {MOST_ACTIONS}"
+        )
+    if not (np.abs([acted.low, acted.high]) < FLOAT32_MAX).all():
+        raise Mistake(f"{name} has unbounded actions: give its action space finite bounds")
+    return TaskInfo(
+        name, *observed, tuple(acted.low.ravel().tolist()), tuple(acted.high.ravel().tolist()), horizon
+    )
+
+
+def _brief(space: spaces.Space[Any]) -> str:
+    return f"a {type(space).__name__}" + (
+        f" of {space.dtype} with shape {space.shape}" if space.shape else ""
+    )
