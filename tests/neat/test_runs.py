@@ -19,7 +19,8 @@ from evoq.learning.placement import Placement
 from evoq.learning.workshop import Workshop
 from evoq.methods.discrete import Purpose, draw_starts, player_for
 from evoq.methods.neat import Neat
-from evoq.networks.graph import from_arrays
+from evoq.networks.graph import Graph, from_arrays
+from evoq.tasks import schedulers
 from evoq.tasks.base import Outcome, TaskInfo, held_out_starts
 from evoq.tasks.scheduling import JobScheduling
 
@@ -189,6 +190,15 @@ def test_neat_q_learns_both_tasks():
     assert evoq.run("neatq", generations=15).state()["champion"]["held_out"] > -62
     c_mu = next(baseline.mean for baseline in baselines(JOBS, 2) if baseline.name == "generalised cμ")
     assert evoq.run("neatq", task=JOBS, generations=5).state()["champion"]["held_out"] > 0.95 * c_mu
+
+
+def test_a_fixed_ranking_of_cells_schedules_about_as_well_as_assignment():
+    blind, task = Graph.layered(16, 0, 16, 0.0, np.random.default_rng(0)), JobScheduling()
+    biases = -np.argsort([7, 6, 3, 8, 12, 2, 13, 14, 11, 1, 9, 10, 15, 5, 0, 4])
+    player, starts = player_for(task, "numba"), held_out_starts(task)[:10]
+    player.load([blind.with_weights(np.append(blind.weights[:-16], biases))])
+    ranked = player.play(Turns.equal(1, starts), Lesson()).means.item()
+    assert ranked == pytest.approx(schedulers.returns(schedulers.assignment, starts).mean(), rel=0.03)
 
 
 def test_q_learning_learns_to_drive_when_its_values_fit_its_outputs():
