@@ -45,7 +45,7 @@ def resume(entries: Sequence[Entry], root: Path, *options: str) -> str:
 def subjects(entries: Sequence[Entry], labels: Mapping[str, str]) -> list[str]:
     """The arguments that name runs and their groups."""
     groups = (f"--group={label}={glob}" for glob, label in labels.items())
-    return [*(str(run.path) for run in readable(entries)), *groups]
+    return [*(str(run.path) for run in readable(entries, with_champion=True)), *groups]
 
 
 def report(entries: Sequence[Entry], labels: Mapping[str, str], path: Path, figures: str) -> str:

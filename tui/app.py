@@ -1,11 +1,12 @@
 """What all screens share: the runs, the user's choice among them, and the terminal's abilities."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, ClassVar
 
+from textual import events
 from textual.app import App
 from textual.binding import Binding, BindingType
 from textual.filter import LineFilter, NoColor
@@ -19,6 +20,7 @@ from tui.library import Entry, Library
 from tui.look import DARK, PALETTE, PLAIN, AsciiOnly, Look
 from tui.machine import Gauge, gauges
 from tui.screens.catalogue import PAGES
+from tui.typeahead import Typeahead
 
 POLL_SECONDS = 1.0
 _COLOURS = {"truecolor": 2**24, "256": 256}
@@ -69,13 +71,20 @@ class Console(App[None]):
         self.launching = False
         self._awaited: str | None = None
         self.changed: Signal[None] = Signal(self, "changed")
-        self._scanning = Errand(self, self.complain)
+        self._typeahead = Typeahead(self, super().on_event)
+        self._scanning = Errand(self, lru_cache(1)(self.complain))  # once, and not every second
         self._measuring = Errand(self, lambda _: None)
 
     def get_line_filters(self) -> Sequence[LineFilter]:
         # Textual's filter for NO_COLOR leaves greys unless the theme is the terminal's own, as PLAIN is.
         filters = super().get_line_filters()
         return [*([_NO_COLOUR] if self.no_color else filters), *self._more_filters]
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key) and not event.is_forwarded:
+            self._typeahead.put(event)
+        else:
+            await super().on_event(event)
 
     def on_mount(self) -> None:
         self.poll()
@@ -96,7 +105,8 @@ class Console(App[None]):
 
     def _measured(self, readings: list[Gauge]) -> None:
         self.gauges = readings
-        self.screen_stack[0].query("TopBar").refresh()
+        for bar in self.screen_stack[0].query("TopBar"):
+            bar.refresh()
 
     @property
     def listed(self) -> list[Entry]:
@@ -125,12 +135,14 @@ class Console(App[None]):
 
     def launch(self, arguments: list[str], failed: Callable[[str], None] | None = None) -> None:
         """Carry out an `evoq run ... --detach`, and show its first run."""
+        origin = self.current_mode
 
         def started(names: list[str]) -> None:
             self.launching, self.search, self._awaited = False, "", names[0]
             self.clear_notifications()
             self.tell(f"Started {actions.listing(names)}. It is safe to quit: runs go on.")
-            self.action_go("Runs")
+            if self.current_mode == origin:
+                self.action_go("Runs")
             self.poll()
 
         def refused(problem: str) -> None:

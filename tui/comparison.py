@@ -1,6 +1,7 @@
 """Several runs' curves and settings, side by side."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple, cast
 
@@ -68,18 +69,18 @@ class _AnyLength(Run):
 
 
 class Comparer:
-    """It remembers the last grouping, which needs every run's settings checked afresh."""
+    """It remembers the grouping and the idle runs' curves, so that one live run among many costs little."""
 
     def __init__(self) -> None:
         self._grouped: tuple[object, dict[str, str]] = None, {}
+        self._curves: dict[object, dict[str, Curve]] = {}
 
     def compare(self, entries: Sequence[Entry], wish: Wish, labels: Labels) -> Comparison:
         group_of, curves = self._groups(entries, labels), {}
         for entry in [entry for entry in entries if entry.name in group_of]:
-            try:
-                curves[entry.name] = curves_of(entry)
-            except Damaged:
-                continue
+            with suppress(Damaged):
+                curves[entry.name] = self._curves.get(entry.version) or curves_of(entry)
+        self._curves = {e.version: curves[e.name] for e in entries if e.name in curves and not e.active}
         kept = [entry for entry in entries if entry.name in curves]
         metrics = [
             name for name in {n: 0 for found in curves.values() for n in found} if "(first)" not in name
@@ -97,6 +98,7 @@ class Comparer:
         ).items():
             members = [kept[n] for n in numbers]
             groups.append(_group(label, members, [options[e.name][axis] for e in members if options[e.name]]))
+        groups.sort(key=lambda group: not len(group.x))
         left_out = [entry.name for entry in entries if entry.name not in curves]
         return Comparison(
             Wish(metric, axis, wish.grouped), metrics, axes, groups, differences(groups), left_out
@@ -128,7 +130,9 @@ def _placings(entry: Entry, curves: dict[str, Curve], metric: str) -> dict[str, 
 def _group(label: str, entries: list[Entry], curves: list[Curve]) -> Group:
     if not curves:
         return Group(label, entries, np.zeros(0), np.zeros(0), np.zeros(0), np.zeros(0, np.int64))
-    return Group(label, entries, *band([dossier.Curve("", cast(Integers, curve.x), curve.y) for curve in curves]))
+    return Group(
+        label, entries, *band([dossier.Curve("", cast(Integers, curve.x), curve.y) for curve in curves])
+    )
 
 
 def differences(groups: Sequence[Group]) -> list[list[str]]:

@@ -60,10 +60,10 @@ def _stream(path: Path, name: str, life: tuple[object, ...]) -> _Stream:
     return _Stream()
 
 
-def curves_of(entry: Entry, side_streams: bool = True) -> dict[str, Curve]:
+def curves_of(entry: Entry) -> dict[str, Curve]:
     """Curves by name: fitness first, then returns, then the rest."""
     found: dict[str, Curve] = {}
-    for name in entry.run.streams if side_streams else [MAIN_STREAM]:
+    for name in entry.run.streams:
         stream = _stream(entry.run.path, name, (entry.id, entry.attempt, entry.status))
         columns = stream.catch_up(entry.run, name)
         if entry.unit in columns:

@@ -32,7 +32,7 @@ class Findings(NamedTuple):
 
 
 def find(entries: Sequence[Entry], labels: Labels, look: Look) -> Findings:
-    runs = readable(entries)
+    runs = readable(entries, with_champion=True)
     analysis, read = analyze(runs, labels), {run.name for run in runs}
     unread = [entry.name for entry in entries if entry.name not in read]
     notes = [*[f"Left out, as they cannot be read: {listing(unread)}."] * bool(unread), *analysis.notes]
@@ -98,10 +98,10 @@ def order_of(analysis: Analysis, measure: str, clustered: bool) -> list[int]:
     return list(dict.fromkeys([*(clusters.order if clustered and clusters else []), *grouped]))
 
 
-def matrix_of(analysis: Analysis, measure: str, order: list[int], title: str) -> Grid:
+def matrix_of(analysis: Analysis, measure: str, order: list[int], title: str, most_named: int) -> Grid:
     """The first critic is at the top left. A few are named one by one, and many by runs of one group."""
     critics, count = [analysis.critics[n] for n in order], len(order)
-    names = [critic.name if count <= 12 else critic.group for critic in critics]
+    names = [critic.name if count <= most_named else critic.group for critic in critics]
     stretches = [(name, list(places)) for name, places in groupby(range(count), names.__getitem__)]
     marks = [((places[0] + places[-1] + 1) / 2, shorten(name, 10)) for name, places in stretches]
     values = analysis.measures[measure].matrix.filled(np.nan)[np.ix_(order, order)]

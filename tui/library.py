@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from evoq.config.words import as_typed
-from evoq.errors import Damaged
 from evoq.store import format as names
 from evoq.store.folders import all_runs
 from evoq.store.liveness import ACTIVE
@@ -32,9 +31,8 @@ def stamp(path: Path) -> Stamp:
 
 
 def number(value: Any) -> float | None:
-    """A value from a file, if it is a finite number."""
-    is_number = isinstance(value, int | float) and abs(value) < 1e300
-    return float(value) if is_number and math.isfinite(value) else None
+    """A value from a file, if it is a number whose square is finite."""
+    return float(value) if isinstance(value, int | float) and abs(value) < 1e100 else None
 
 
 @dataclass(frozen=True)
@@ -104,7 +102,8 @@ class Entry:
 
     def matches(self, query: str) -> bool:
         """Whether each word is part of the name, a glob for it, a method, task or status, or KEY=VALUE."""
-        return all(self._has(word.lstrip("!")) != word.startswith("!") for word in query.lower().split())
+        words = [word for word in query.lower().split() if word != "!"]
+        return all(self._has(word.removeprefix("!")) != word.startswith("!") for word in words)
 
     def _has(self, word: str) -> bool:
         key, equals, value = word.partition("=")
@@ -142,11 +141,13 @@ class Library:
         return stamps, Entry.of(Run(path))
 
 
-def readable(entries: Iterable[Entry]) -> list[Run]:
-    """The runs whose settings can be read. One that is damaged or gone must not spoil a study of the rest."""
+def readable(entries: Iterable[Entry], with_champion: bool = False) -> list[Run]:
+    """The runs that can be read. One that is damaged or gone must not spoil a study of the rest."""
     runs = []
-    for entry in entries:
-        with suppress(Damaged):
-            if entry.run.config.method == entry.run.method:
-                runs.append(entry.run)
+    for run in (entry.run for entry in entries):
+        with suppress(Exception):
+            if with_champion and (run.path / names.CHAMPION).exists():
+                _ = run.champion
+            if run.config.method == run.method and run.task.name:
+                runs.append(run)
     return runs

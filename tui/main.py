@@ -1,6 +1,8 @@
 """The `evoq-tui` command."""
 
 import argparse
+import gc
+import os
 import signal
 import sys
 
@@ -24,8 +26,12 @@ def main() -> None:
     if not (sys.stdin.isatty() and sys.stderr.isatty()):
         parser.exit(2, "evoq-tui: this needs a terminal: use `ssh -t`, or `evoq list` in a script\n")
 
+    os.environ.setdefault("TEXTUAL_FPS", "240")  # it draws only what changed, so this just shortens the wait
+    gc.disable()  # imports make many objects and no garbage
     from tui.app import Console
 
+    gc.freeze()
+    gc.enable()
     signal.signal(signal.SIGHUP, signal.SIG_DFL)  # even under nohup: with no terminal there is nothing to do
     console = Console(root, ascii_only=options.ascii or "utf" not in sys.stdout.encoding.lower())
     signal.signal(signal.SIGTERM, lambda *_: console.exit(return_code=143))

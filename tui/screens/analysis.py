@@ -109,7 +109,7 @@ class Analysis(Study):
             for matrix, measure, order in zip(self.matrices, self.measures, self._orders, strict=True):
                 how = " · clustered" * bool(self.clustered and analysis.measures[measure].clusters)
                 title = MEASURES[measure][0].upper() + MEASURES[measure][1:] + how
-                matrix.show(matrix_of(analysis, measure, order, title))
+                matrix.show(matrix_of(analysis, measure, order, title, most_named=self.size.height // 3))
             self._point(self.findings)
 
     def on_heatmap_pointed(self, event: Heatmap.Pointed) -> None:

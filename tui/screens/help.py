@@ -25,7 +25,9 @@ class Help(Dialog[None]):
     def body(self) -> ComposeResult:
         focused = self.subject.focused
         nodes = [self.subject, *(focused.ancestors_with_self if focused else [])]
-        keys = {key_name(b): b.tooltip or b.description for node in nodes for b in bindings_of(node)}
+        keys: dict[str, str] = {}
+        for binding in (binding for node in nodes for binding in bindings_of(node)):
+            keys.setdefault(key_name(binding), binding.tooltip or f"{binding.description.capitalize()}.")
         if not isinstance(self.subject, Dialog):
             keys[f"1-{len(PAGES)}"] = f"{', '.join(PAGES)}. While typing, use F1-F{len(PAGES)}."
             keys["q"] = "Quit; so does Ctrl-Q. Runs go on."

@@ -17,7 +17,7 @@ from tui.look import MUTED
 from tui.screens.page import Study, after
 from tui.widgets.heatmap import Grid, Heatmap
 
-LAYOUTS = {1: (1, 1), 2: (2, 1), 3: (3, 1), 4: (2, 2), 6: (3, 2), 9: (3, 3), 12: (4, 3)}
+LAYOUTS = {1: (1, 1), 2: (2, 1), 3: (3, 1), 4: (2, 2), 6: (3, 2), 9: (3, 3)}
 """Columns and rows, by the number of panels."""
 SMALLEST = 26, 9
 OMEGA_STEP = 1.0

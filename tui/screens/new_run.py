@@ -9,13 +9,13 @@ from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical, VerticalScroll
+from textual.widget import Widget
 from textual.widgets import Button, Static
 
-from evoq.config.catalogue import METHODS, settings_class
+from evoq.config.catalogue import METHODS, TASKS, settings_class
 from evoq.config.words import as_typed
 from evoq.errors import Failure, Mistake
 from evoq.learning.placement import BACKENDS
-from evoq.tasks.catalogue import BUILT_IN
 from tui.actions import listing
 from tui.draft import Draft, blamed
 from tui.screens.page import Page
@@ -46,6 +46,7 @@ class NewRun(Page):
         super().__init__()
         self.draft = Draft(self.console.library.root, next(iter(METHODS)))
         self.fields: dict[str, Field] = {}
+        self._made: dict[tuple[str, tuple[str, ...]], Field] = {}
         self._drafts = {self.draft.method: self.draft}
 
     def body(self) -> ComposeResult:
@@ -96,21 +97,26 @@ class NewRun(Page):
             field.put(draft.options.get(name, ""))
         self.fields = {name: self._field_for(name) for name in draft.fields}
         box.border_title = f"Settings of {draft.method}"
-        async with box.batch():
-            await box.remove_children()
-            await box.mount_all(self.fields.values())
-        self._review()
+        with self.app.batch_update():
+            await box.mount_all(field for field in self.fields.values() if field.parent is None)
+            places: dict[Widget, int] = {field: n for n, field in enumerate(self.fields.values())}
+            box.sort_children(key=lambda field: places.get(field, -1))
+            for child in box.children:
+                child.display = child in places
+            self._review()
 
     def _field_for(self, name: str) -> Field:
+        """Fields are slow to make, and a name means one thing in every method, so methods share them."""
         spec = settings_class(self.draft.method).model_fields[name]
-        about, typed = spec.description or "", self.draft.typed.get(name, "")
-        if spec.annotation is bool:
-            return ChoiceField(name, about, ["false", "true"])
-        if get_origin(spec.annotation) is Literal:
-            return ChoiceField(name, about, [as_typed(option) for option in get_args(spec.annotation)])
-        if name == "task":
-            return TextField(name, f"{', '.join(BUILT_IN)} or a Gymnasium id.", typed, list(BUILT_IN))
-        return TextField(name, about, typed)
+        literal = get_args(spec.annotation) if get_origin(spec.annotation) is Literal else ()
+        choices = tuple(map(as_typed, (False, True) if spec.annotation is bool else literal))
+        if (name, choices) not in self._made:
+            typed = TextField(name, "", suggestions=list(TASKS) * (name == "task"))
+            self._made[name, choices] = ChoiceField(name, "", choices) if choices else typed
+        field = self._made[name, choices]
+        field.about = f"{', '.join(TASKS)} or a Gymnasium id." if name == "task" else spec.description or ""
+        field.put(self.draft.typed.get(name, ""))
+        return field
 
     async def on_field_changed(self, event: Field.Changed) -> None:
         field, draft = event.field, self.draft
@@ -157,7 +163,9 @@ class NewRun(Page):
         field = self.focused.parent if self.focused else None
         words = Text("Runs wait in the queue for a free core or GPU, and go on when you quit.")
         if isinstance(field, Field):
-            words = Text.assemble((self.look.spell(field.problem or field.about), "red" * bool(field.problem)))
+            words = Text.assemble(
+                (self.look.spell(field.problem or field.about), "red" * bool(field.problem))
+            )
         self.query_one("#about", Static).update(words, layout=False)
 
     def action_submit(self) -> None:
@@ -170,9 +178,6 @@ class NewRun(Page):
         self.action_start()
 
     def action_start(self) -> None:
-        self.call_after_refresh(self._start)  # what was typed a moment ago is still on its way to the draft
-
-    def _start(self) -> None:
         if problems := self.draft.review().problems:
             self._review()
             self.set_focus(

@@ -55,7 +55,7 @@ class Study(Page):
     """A page about the chosen runs: those marked, or else all that are listed."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("p", "pick", "pick runs", tooltip="Pick the runs. With none marked, all those listed count."),
+        Binding("p", "pick", "pick", tooltip="Pick the runs. With none marked, all those listed count."),
         Binding("g", "label", tooltip="Label groups of runs yourself, for Compare and Analysis."),
         Binding("escape", "app.go('Runs')", tooltip="Back to the runs."),
     ]

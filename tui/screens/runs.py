@@ -175,4 +175,4 @@ class Runs(Page):
             self.console.complain(str(error))
             return
         fields = [TextField(key, Limits.model_fields[key].description or "", str(n)) for key, n in limits]
-        self.app.push_screen(Ask("Limits of the queue", fields, accept))
+        self.app.push_screen(Ask("Limits of the queue", [f.add_class("number") for f in fields], accept))

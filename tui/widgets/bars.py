@@ -9,6 +9,7 @@ from rich.text import Text
 from textual.binding import Binding
 from textual.screen import ModalScreen
 from textual.widget import Widget
+from textual.widgets import Input
 
 from tui.look import MUTED, STATUS_STYLES
 from tui.screens.catalogue import PAGES
@@ -79,21 +80,29 @@ class KeyBar(Bar):
     """The screen's main keys, as far as they fit. The way to the rest always does."""
 
     def __init__(self, *others: Part) -> None:
-        """The keys of `others` follow the screen's."""
+        """The keys of `others` come before the screen's."""
         super().__init__()
         self._others = others
 
+    def on_mount(self) -> None:
+        self.watch(self.screen, "focused", self._focus_moved, init=False)
+
+    def _focus_moved(self) -> None:
+        self.refresh()
+
     def render(self) -> Text:
-        hints = [
-            self._hint(key_name(binding), binding.description, binding.key.split(",")[0])
-            for node in (cast(Part, self.screen), *self._others)
-            for binding in bindings_of(node)
-            if binding.description and node.applies(binding.action)
-        ]
-        always = self._hint("?", "help", "question_mark")
+        typing = isinstance(self.screen.focused, Input)  # then letters are text
+        hints: dict[str, Text] = {}
+        for node in (*self._others, cast(Part, self.screen)):
+            for binding in bindings_of(node):
+                name, key = key_name(binding), binding.key.split(",")[0]
+                is_text = typing and (len(name) == 1 or name == "space")
+                if binding.description and node.applies(binding.action) and not is_text:
+                    hints.setdefault(name, self._hint(name, binding.description, key))
+        always = Text() if typing else self._hint("?", "help", "question_mark")
         if not isinstance(self.screen, ModalScreen):
-            always.append(self._hint("q", "quit", "ctrl+q"))
-        return _spread(_fitting(hints, self.size.width - always.cell_len), always, self.size.width)
+            always.append(self._hint("ctrl+q" if typing else "q", "quit", "ctrl+q"))
+        return _spread(_fitting(hints.values(), self.size.width - always.cell_len), always, self.size.width)
 
     def _hint(self, name: str, words: str, key: str) -> Text:
         hint = Text.assemble((f" {self.look.spell(name)}", "bold cyan"), f" {self.look.spell(words)} ")

@@ -35,6 +35,8 @@ INKS = (
     Ink("blue", "#28284c", "#00005f", "%"),
     Ink("white", "#363636", "#3a3a3a", "@"),
 )
+_OVERLAP = len(INKS) - 1
+"""Where bands cross they are grey, so that neither hides the other."""
 _BRAILLE_BITS = np.array([[1, 8], [2, 16], [4, 32], [64, 128]])
 
 
@@ -122,7 +124,7 @@ class Chart(Figure):
         return indent + across.cell(x, columns)
 
     def overlay(self, y: int, line: Strip) -> Strip:
-        if self._cursor is None or y == self.size.height - 1:
+        if self._cursor is None or self.is_last(y):
             return line
         x = self._column(self._cursor)
         under = next(iter(line.crop(x, x + 1)), Segment("?"))
@@ -160,7 +162,7 @@ class Chart(Figure):
             if series.band:
                 low, high = map(up.share, series.band)
                 inside = _cover(across.share(series.x), low, high, rows, columns)
-                bands[inside] = series.ink % len(INKS)
+                bands[inside] = np.where(bands[inside] < 0, series.ink % len(INKS), _OVERLAP)
                 glyphs[inside] = ord(" " if colours >= 256 else "." if self.look.ascii_only else "·")
         lettered = self.look.ascii_only or (_marked(self.look) and len(drawn) > 1)
         for series in reversed(drawn):

@@ -10,7 +10,7 @@ from rich.cells import cell_len
 from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
-from textual.geometry import Size
+from textual.geometry import Region, Size
 from textual.strip import Strip
 from textual.widget import Widget
 
@@ -75,7 +75,9 @@ class Figure(Part, Widget):
         super().__init__(**options)
         self.statement: str | None = ""
         """Words shown in place of the picture."""
-        self._drawn: tuple[Size, list[Strip]] | None = None
+        self.base, self._pictured = Style(), False
+        self._drawn_at: Size | None = None
+        self._strips: list[Strip] = []
 
     def draw(self, width: int, height: int) -> list[Line]:
         raise NotImplementedError
@@ -85,7 +87,7 @@ class Figure(Part, Widget):
         return line
 
     def redraw(self, statement: str | None = None) -> None:
-        self.statement, self._drawn = statement, None
+        self.statement, self._drawn_at = statement, None
         self.refresh()
 
     def say(self, statement: str) -> None:
@@ -97,31 +99,26 @@ class Figure(Part, Widget):
             self.border_title = Text(self.look.spell(above))
         self.border_subtitle = below if isinstance(below, Text) else Text(self.look.spell(below))
 
-    def render_line(self, y: int) -> Strip:
-        width, height = size = self.size
-        if self._drawn is None or self._drawn[0] != size:
-            lines = (
-                self.draw(width, height)
-                if self.statement is None and self._roomy
-                else self._words(width, height)
-            )
-            lines += [[]] * (height - len(lines))
-            style = self.rich_style
-            self._drawn = (
-                size,
-                [Strip(line).apply_style(style).adjust_cell_length(width, style) for line in lines],
-            )
-        if y >= height:
-            return Strip.blank(width, Style())
-        return (
-            self.overlay(y, self._drawn[1][y])
-            if self.statement is None and self._roomy
-            else self._drawn[1][y]
-        )
+    def render_lines(self, crop: Region) -> list[Strip]:
+        if self._drawn_at != (size := self.size):
+            self._pictured = self.statement is None and size.width >= 14 and size.height >= 3
+            lines = self.draw(*size) if self._pictured else self._words(*size)
+            self.base = self.rich_style
+            self._drawn_at, self._strips = size, [self.strip(line, size.width) for line in lines]
+        return super().render_lines(crop)
 
-    @property
-    def _roomy(self) -> bool:
-        return self.size.width >= 14 and self.size.height >= 3
+    def render_line(self, y: int) -> Strip:
+        if y >= len(self._strips):
+            return Strip.blank(0, Style())
+        return self.overlay(y, self._strips[y]) if self._pictured else self._strips[y]
+
+    def strip(self, line: Line, width: int) -> Strip:
+        """A segment with a background of its own needs no other style, which would only add bytes."""
+        styled = [s if s.style and s.style.bgcolor else Segment(s.text, self.base + s.style) for s in line]
+        return Strip(styled).adjust_cell_length(width, self.base)
+
+    def is_last(self, y: int) -> bool:
+        return y == len(self._strips) - 1
 
     def _words(self, width: int, height: int) -> list[Line]:
         words = "Too small" if self.statement is None else self.look.spell(self.statement)

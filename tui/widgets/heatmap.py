@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
+from itertools import groupby
 from typing import Any, ClassVar
 
 import numpy as np
@@ -18,8 +19,10 @@ from evoq.arrays import Doubles, Integers
 from tui.library import number
 from tui.widgets.figure import FAINT, Axis, Figure, Line, brief, stamped
 
-SEGMENTS_A_SCREEN = 1900
-"""Changes of colour that a screenful may have. Each sends up to 45 bytes, which a slow link feels."""
+BYTES_A_SCREEN = 68_000
+"""What a screenful of heatmaps may spend on changes of colour, which a slow link feels."""
+ECONOMIES = ((1, 1), (2, 1), (4, 1), (4, 2))
+"""Ways to stay within that, in turn: keep every nth of the true colours, and draw columns n cells wide."""
 
 _CURSOR = Style(color="bright_white", bgcolor="black", bold=True)
 
@@ -45,15 +48,21 @@ def half_blocks(upper: list[int], lower: list[int], inks: tuple[str, ...]) -> Li
     """Two rows of levels as one line. A segment goes on while its two colours can draw the next cell."""
     line: Line = []
     text, back, front = "", upper[0], None
-    for top, bottom in zip(upper, lower, strict=True):
+    for (top, bottom), run in groupby(zip(upper, lower, strict=True)):
         other = bottom if top == back else top
         if back not in (top, bottom) or (other != back and front not in (None, other)):
             line.append(Segment(text, _style(None if front is None else inks[front], inks[back])))
             text, back, front, other = "", bottom, None, top
         if other != back:
             front = other
-        text += " " if other == back else "▀" if other == top else "▄"
+        text += (" " if other == back else "▀" if other == top else "▄") * len(list(run))
     return [*line, Segment(text, _style(None if front is None else inks[front], inks[back]))]
+
+
+def _bytes(lines: list[Line], a_colour: int) -> int:
+    """About what the terminal is sent for the lines' styles."""
+    styles = (segment.style for line in lines for segment in line if segment.style)
+    return sum(6 + (2 * a_colour + 4 if style.color else a_colour) for style in styles)
 
 
 def _nearest(count: int, cells: int, stride: int = 1) -> Integers:
@@ -88,6 +97,7 @@ class Heatmap(Figure):
         self.grid: Grid | None = None
         self.cursor, self._fine = (0, 0), fine
         self._area = Region(0, 0, 1, 1)
+        self._inks: tuple[str, ...] = ()
 
     def show(self, grid: Grid) -> None:
         self.grid = grid
@@ -146,18 +156,19 @@ class Heatmap(Figure):
         margin = self.margin(ticks, rows, grid.y.name)
         indent = Segment.get_line_length(margin[0])
         self._area = Region(indent, 0, max(width - indent, 1), rows)
-        allowed = SEGMENTS_A_SCREEN * self.outer_size.area / max(self.app.size.area, 1)
-        for stride in (1, 2, 3, 4, 6):
+        allowed = BYTES_A_SCREEN * self.outer_size.area / max(self.app.size.area, 1)
+        inks, true = palette(self._depth, grid.scale.signed), self._depth == "truecolor"
+        for nth, stride in ECONOMIES:
+            kept = np.linspace(0, len(inks) - 1, len(inks[:: nth if true else 1]))
+            self._inks = tuple(inks[round(level)] for level in kept)
             body = self._body(grid, stride)
-            if sum(map(len, body)) <= allowed:
+            if _bytes(body, 17 if true else 9) <= allowed:
                 break
-        return [
-            *(a + b for a, b in zip(margin, body, strict=True)),
-            self.ruler(grid.x, indent, self._area.width, grid.x.name),
-        ]
+        picture = [a + b for a, b in zip(margin, body, strict=True)]
+        return [*picture, self.ruler(grid.x, indent, self._area.width, grid.x.name), []]
 
     def _body(self, grid: Grid, stride: int) -> list[Line]:
-        inks, coloured = palette(self._depth, grid.scale.signed), is_coloured(self._depth)
+        inks, coloured = self._inks, is_coloured(self._depth)
         (rows, columns), halves = grid.values.shape, coloured and not self.look.ascii_only
         down = _nearest(rows, self._area.height * (1 + halves))[::-1]
         shown = grid.values[np.ix_(down, _nearest(columns, self._area.width, stride))]
@@ -169,20 +180,19 @@ class Heatmap(Figure):
 
     def overlay(self, y: int, line: Strip) -> Strip:
         assert self.grid
-        if y == self.size.height - 1:
-            legend = Strip(self._legend(self.grid)).apply_style(self.rich_style)
-            return legend.adjust_cell_length(line.cell_length, self.rich_style)
+        if self.is_last(y):
+            return self.strip(self._legend(self.grid, line.cell_length), line.cell_length)
         x, row = self._cell(self.grid)
         if y != row:
             return line
         return stamped(line, x, *(("┼", _CURSOR) if self.look.colours else ("X", Style(reverse=True))))
 
-    def _legend(self, grid: Grid) -> Line:
+    def _legend(self, grid: Grid, width: int) -> Line:
         value = "-" if self.reading is None else f"{self.reading:z.4g}"
         reading = self.look.spell(f"{grid.quantity} {value}")
         low, high = f" {brief(grid.scale.low)} ", f" {brief(grid.scale.high)}"
-        room = self.size.width - len(low) - len(high)
-        inks = palette(self._depth, grid.scale.signed)
+        room = width - len(low) - len(high)
+        inks = self._inks
         cells = max(min(room - len(grid.quantity) - 11, max(len(inks), 21)), 3)
         bar = [inks[level] for level in _nearest(len(inks), cells)]
         swatches = [

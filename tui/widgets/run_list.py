@@ -57,10 +57,10 @@ class RunList(Part, Vertical):
         Binding(
             "slash", "filter", "filter", tooltip="Filter by name, glob, method, task, status or KEY=VALUE."
         ),
-        Binding("s", "sort", "sort", tooltip=f"Sort by the next of: {', '.join(ORDERS)}."),
+        Binding("s", "sort", tooltip=f"Sort by the next of: {', '.join(ORDERS)}."),
         Binding("S", "reverse", tooltip="Reverse the order."),
-        Binding("escape", "clear"),
-        Binding("down", "leave_filter"),
+        Binding("enter,down", "leave_filter", "keep the filter"),
+        Binding("escape", "clear", "clear", tooltip="Clear the filter."),
     ]
 
     class Changed(Message):
@@ -88,7 +88,7 @@ class RunList(Part, Vertical):
         notes = [f"Runs: {count}", *[f"filter: {console.search}"] * bool(console.search)]
         notes += [f"{len(console.marked)} marked"] * bool(console.marked)
         self.border_title = Text(self.look.spell(" · ".join(notes)))
-        self.border_subtitle = f"by {self.order}" + ", reversed" * self.reverse
+        self.border_subtitle = f"s sorts: by {self.order}" + ", reversed" * self.reverse
         self.on_table_moved()
 
     def _columns(self, rows: list[Entry]) -> list[Column[Entry]]:
@@ -155,11 +155,12 @@ class RunList(Part, Vertical):
         self.screen.set_focus(self.table)
 
     def applies(self, action: str) -> bool:
-        return bool(self.console.entries)
+        return bool(self.console.entries) and self.check_action(action, ())
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        """With nothing to clear, Esc is the screen's."""
-        return action != "clear" or self.filter.has_focus or bool(self.console.search)
+        """With no filter to keep or clear, Enter and Esc are the screen's."""
+        typing = self.screen.focused is self.filter
+        return {"leave_filter": typing, "clear": typing or bool(self.console.search)}.get(action, True)
 
     def action_clear(self) -> None:
         self.filter.value = self.console.search = ""

@@ -37,6 +37,7 @@ class Details(NamedTuple):
     plots: list[Plot]
     problem: str
     log: list[str]
+    version: object = None
 
 
 def details_of(entry: Entry) -> Details:
@@ -48,7 +49,7 @@ def details_of(entry: Entry) -> Details:
         Plot(topic, x_name, [Series(curve.label, curve.x, curve.y, n) for n, curve in enumerate(members)])
         for (topic, x_name), members in groupby(curves, lambda curve: (curve.topic, curve.x_name))
     ]
-    return Details(plots, problem, log_of(entry.run.path)[-30:])
+    return Details(plots, problem, log_of(entry.run.path)[-30:], entry.version)
 
 
 class RunView(Part, Vertical):
@@ -78,7 +79,12 @@ class RunView(Part, Vertical):
         self.headline.update(self._headline(entry), layout=bool(entry.error or (before and before.error)))
         if before is None or before.config != entry.config:
             self.settings.update(self._settings(entry), layout=False)
-        self._loading.request(lambda: details_of(entry), self._draw)
+        self._loading.request(lambda: details_of(entry), self._loaded)
+
+    def _loaded(self, details: Details) -> None:
+        """A long generation changes only the time left, and charts are costly to send."""
+        if details[1:] != self.details[1:]:
+            self._draw(details)
 
     def next_metric(self) -> None:
         self.second += 1

@@ -11,7 +11,7 @@ from rich.style import Style
 from rich.text import Text
 from textual import events
 from textual.binding import Binding, BindingType
-from textual.geometry import Size
+from textual.geometry import Region, Size
 from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
@@ -121,13 +121,17 @@ class Table(Part, ScrollView, Generic[R], can_focus=True):
             top = min(max(self.scroll_offset.y, self.cursor - self.size.height + 2), self.cursor)
             self.scroll_to(y=top, animate=False, immediate=True)
 
+    def render_lines(self, crop: Region) -> list[Strip]:
+        width = self.scrollable_content_region.width
+        self._frame = width, self.rich_style, arrange(self.columns, width)
+        return super().render_lines(crop)
+
     def render_line(self, y: int) -> Strip:
-        width, index = self.scrollable_content_region.width, self.scroll_offset.y + y - 1
-        style, segments = self.rich_style, []
+        (width, style, columns), index, segments = self._frame, self.scroll_offset.y + y - 1, []
         if not self.rows:
             segments = [Segment(f" {self.look.spell(self.empty)}" if y == 0 else "", Style.parse(MUTED))]
         elif index < len(self.rows):
-            for column, room in arrange(self.columns, width):
+            for column, room in columns:
                 cell = column.cell(self.rows[index]) if y else Text(column.title, f"bold {MUTED}")
                 segments += self._fit(cell, room, column.right)
         strip = Strip(segments).apply_style(style).adjust_cell_length(width, style)

@@ -1,0 +1,101 @@
+"""The form, and the command that it stands for."""
+
+import shlex
+from pathlib import Path
+
+import pytest
+
+from evoq.config.catalogue import METHODS, settings_class
+from evoq.config.resolve import resolve
+from evoq.errors import Failure
+from evoq.store.run import Run
+from tests.tui import samples
+from tui.draft import Draft
+
+
+async def fill(user, name, text):
+    user.page.set_focus((user.page.options | user.page.fields)[name].editor)
+    await user.settle()
+    await user.type(text)
+
+
+async def test_every_method_has_a_field_for_each_setting(console):
+    async with console("n") as user:
+        for method in METHODS:
+            await user.sees(f"$ evoq run {method} --detach")
+            shown = [field.key for field in user.page.query_one("#fields").children if field.display]
+            assert shown == user.page.draft.fields
+            assert {*shown, "method", "seed"} == set(settings_class(method).model_fields)
+            await user.press("right")
+
+
+async def test_the_command_shown_is_the_one_run(console, commands):
+    async with console("n", "right", "down", "right", "down") as user:
+        await user.type("0-2")
+        await fill(user, "name", "it's mine")
+        await fill(user, "actor", "8, 4")
+        await fill(user, "judge_next_state", " ")
+        shown = shlex.split(user.page.command)
+        await user.press("enter")
+        assert commands == []
+        await user.sees("Start it's mine-s0, it's mine-s1 and 1 more")
+        await user.press("enter")
+        assert user.app.current_mode == "Runs"
+    assert commands == [[*shown[1:], "--json"]]
+    assert shown == [
+        *(
+            "evoq",
+            "run",
+            "ddpg",
+            "--preset",
+            "paper",
+            "--set",
+            "actor=8, 4",
+            "--set",
+            "judge_next_state=true",
+        ),
+        *("--seeds", "0-2", "--name", "it's mine", "--detach"),
+    ]
+
+
+async def test_mistakes_show_in_place_and_nothing_starts(console, commands):
+    async with console("n") as user:
+        await fill(user, "population", "4x")
+        await fill(user, "seeds", "9-1")
+        await user.sees("! cannot be '4x'", "rising ranges", "Put right: population, seeds")
+        await user.press("ctrl+s")
+        assert commands == []
+        await user.press("ctrl+u", "ctrl+r", "ctrl+s")
+    assert commands == [["run", "eq", "--detach", "--json"]]
+
+
+async def test_a_refusal_by_the_command_keeps_the_form(console, monkeypatch):
+    def refuse(arguments):
+        raise Failure("unknown task 'pong'")
+
+    monkeypatch.setattr("tui.actions.evoq", refuse)
+    async with console("n") as user:
+        await fill(user, "task", "pong")
+        await user.press("ctrl+s")
+        await user.sees("! unknown task 'pong'", "--task pong")
+
+
+async def test_a_run_can_be_copied(console, study):
+    async with console("end", "c") as user:
+        await user.sees("Settings of eq", "--seed 2")
+        assert user.page.draft.review().settings == Run(study / "eq-s2").config.model_copy(update={"seed": 0})
+
+
+def test_each_problem_goes_to_its_field(runs):
+    samples.save(runs, "a-s1")
+    typed = {"population": "4", "elites": "4", "mutation": "nan", "actor": "0"}
+    review = Draft(runs, "eq", typed=typed, options={"seeds": "0-1", "name": "a", "device": "gpu"}).review()
+    assert set(review.problems) == {"elites", "mutation", "actor", "name", "device"}
+    assert (review.settings["population"], review.settings["elites"]) == (4, 1)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_preset_is_copied_as_itself(method):
+    for preset in settings_class(method).presets:
+        draft = Draft.like(Path("runs"), resolve(method, preset))
+        assert (draft.typed, draft.review().settings) == ({}, resolve(method, preset))

@@ -1,0 +1,173 @@
+"""Compare, Maps and Analysis show the library's own numbers."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import evoq
+from evoq.analysis.analysis import analyze
+from evoq.analysis.critics import critics_of, snapshot_of
+from evoq.analysis.likeness import Clusters
+from evoq.store.folders import all_runs
+from evoq.store.run import Run
+from evoq.tasks.base import held_out_starts
+from evoq.tasks.pendulum import Pendulum
+from tests.tui import samples
+from tui.comparison import Comparer, Wish
+from tui.episode import play
+from tui.findings import dendrogram
+from tui.library import Library
+
+
+def test_twenty_seeds_of_unequal_length_give_one_band(runs):
+    for seed in range(20):  # some were stopped, and some lengthened
+        samples.save(runs, f"s{seed}", seed=seed, length=max(seed + 1, 10), done=seed + 1)
+    found = Comparer().compare(Library(runs).scan(), Wish(), {})
+    (group,) = found.groups
+    assert group.count.tolist() == list(range(20, 0, -1))
+    reaching = [samples.best(seed, 15) for seed in range(14, 20)]
+    assert group.at(15) == pytest.approx((np.mean(reaching), np.std(reaching), 6))
+    assert [row[0] for row in found.differences] == ["generations"]
+
+
+async def test_compare_reads_off_groups_and_runs(console, study):
+    async with console("3") as user:
+        await user.sees("Best fitness by % of the run", "mean ± SD", "-455.0 ± 5.0")
+        await user.press("x")
+        await user.sees("Best fitness by updates")
+        await user.press("p", "slash", "e", "q", "enter", "enter")
+        await user.sees("3 listed runs")
+        await user.press("x", "left", "shift+left")
+        await user.sees("by generation", "At 10")
+        assert user.page.comparison.groups[0].at(10)[2] == 3
+        await user.press("o", "m")
+        assert [series.label for series in user.page.chart.plot.series] == ["eq-s0", "eq-s1", "eq-s2"]
+        assert user.page.chart.plot.series[1].y[0] == samples.best(1, 1) - 300
+        await user.press("d")
+        await user.sees("Settings that differ", "seed")
+
+
+async def test_groups_follow_settings_or_labels(console, study):
+    samples.save(study, "large", population=64)
+    async with console("3", size=(200, 50)) as user:
+        await user.sees("eq population=20", "eq population=64")
+        await user.press("g")
+        await user.type("zero=*-s0")
+        await user.press("enter", "5")
+        await user.sees("zero (2), ddpg (2)")
+
+
+def value(critic, theta, omega, action, signal=False):
+    return critic.evaluate(np.array([[np.cos(theta), np.sin(theta), omega]]), np.array([action]))[
+        signal
+    ].item()
+
+
+async def test_the_cursor_reads_the_critic(console, study):
+    run = Run(study / "eq-s0")
+    champion = critics_of(run)[0]
+    async with console(*["down"] * 3, "4") as user:
+        panel = user.page.panels[0]
+        await user.sees("eq-s0", f"Q {value(champion, 0, 0, 0):.4g}")
+        await user.press("right_square_bracket", "right_square_bracket", "shift+right", "up")
+        theta, action = np.linspace(-np.pi, np.pi, 201)[panel.cursor[1]], panel.cursor[0] / 40 - 1
+        assert theta > 0 < action
+        await user.sees(f"ω = 2  θ = {theta:.2f}  a = {action:.2f}")
+        assert panel.reading == pytest.approx(value(champion, theta, 2, action))
+        await user.press("m", "comma")
+        await user.sees("eq-s0 · generation 15")
+        assert panel.reading == pytest.approx(value(snapshot_of(run, 15), theta, 2, action, signal=True))
+        await user.press("t")
+        await user.sees("─ eq-s0 ─")
+        assert panel.reading == pytest.approx(value(champion, theta, 2, action, signal=True))
+
+
+async def test_marked_critics_stand_side_by_side_in_step(console, study):
+    async with console("space", "down", "down", "space", "4", "comma", "right") as user:
+        await user.sees("ddpg-s0 · episode 30", "eq-s0 · generation 15")
+        first, second = user.page.panels[:2]
+        assert first.cursor == second.cursor != (40, 100)
+        assert first.grid.scale != second.grid.scale
+        await user.press("s")
+        assert first.grid.scale == second.grid.scale
+        await user.press("minus", "n")
+        assert "ddpg-s0" not in user.screen
+
+
+async def test_runs_that_cannot_be_mapped_say_why(console, runs):
+    samples.save(runs, "bare", without=["critic", "actor"])
+    samples.save(runs, "elsewhere", task=replace(Pendulum.info, name="Other-v0"))
+    async with console("a", "4", size=(200, 50)) as user:
+        await user.sees("bare has no critic", "Other-v0 cannot be mapped")
+        await user.press("a")
+        await user.sees("bare has no actor")
+        await user.press("escape", "5")
+        await user.sees("Other-v0 cannot be mapped")
+
+
+async def test_each_row_of_an_import_has_a_map(console, cli):
+    np.save("critics.npy", [samples.critic(seed) for seed in range(3)])
+    assert cli("import", "critics.npy", "--name", "theirs").status == 0
+    async with console() as user:
+        await user.sees("theirs finished", "no curves")
+        await user.press("4", "n", "n", "n")
+        await user.sees("theirs[2]", "3 of 3")
+
+
+def test_playback_earns_the_held_out_score():
+    run = evoq.run("eq", population=4, generations=1, episodes=1, actor=(8, 4), fitness_episodes=2)
+    returns = play(run, held_out_starts(Pendulum())).reward.sum(axis=0)
+    assert returns.mean() == pytest.approx(run.summary()["champion"]["held_out"], rel=1e-3)
+
+
+async def test_playback_runs_and_steps(console, study):
+    async with console("4", "a") as user:
+        await user.sees("The actor of ddpg-s0", "Angle θ")
+        while user.page.step < 2:
+            await user.settle()
+        await user.press(*["shift+left"] * 20, "right")
+        await user.sees("start 1  step   2")
+        await user.press("n")
+        await user.sees("start 2")
+
+
+async def test_matrices_are_the_analysis(console, study):
+    expected = analyze(all_runs(study))
+    async with console("5", "down", "right", "right") as user:
+        for _ in ("by group", "by cluster"):
+            await user.sees("ddpg-s1 with eq-s0", "Table 2")
+            readings = [matrix.reading for matrix in user.page.matrices]
+            assert readings == pytest.approx([expected.q.matrix[1, 3], expected.signal.matrix[1, 3]])
+            await user.press("c")
+        await user.press("m")
+        assert user.page.matrices[1].reading == pytest.approx(expected.measures["advantage"].matrix[1, 3])
+        await user.press("t", "end")
+        await user.sees("Ranges over the map")
+
+
+async def test_a_report_is_exported_and_never_silently_replaced(console, study, tmp_path):
+    report = tmp_path / "report.md"
+    report.write_text("mine")
+    async with console("space", "space", "5", "e", "enter") as user:
+        await user.sees("Replace it?")
+        await user.press("n")
+        assert report.read_text() == "mine"
+        await user.press("e", "enter", "y")
+        assert f"Wrote {report}" in user.told
+    assert "ddpg-s1" in report.read_text()
+    assert "eq-s0" not in report.read_text()
+
+
+async def test_critics_can_be_set_to_teach(console, study, commands):
+    async with console("space", "5", "T", "y"):
+        assert commands == [["teach", str(study / "ddpg-s0"), "--runs=runs", "--detach", "--json"]]
+
+
+def test_the_tree_joins_the_closest_first():
+    clusters = Clusters([0, 1, 2], [[0, 2, 1.0, 2], [1, 3, 3.0, 3]], [1, 0, 2], [1, 2, 1])
+    assert dendrogram(clusters) == [
+        "┌" + "─" * 30,
+        "└" + "─" * 19 + "┬" + "─" * 10,
+        " " * 20 + "└" + "─" * 10,
+    ]
