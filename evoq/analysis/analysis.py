@@ -9,7 +9,7 @@ import numpy as np
 from evoq.analysis.critics import USUAL_DISCOUNT, Critic, common_task, gather
 from evoq.analysis.groups import Labels, check_count, members_of
 from evoq.analysis.likeness import Likeness, likeness
-from evoq.analysis.space import space_of
+from evoq.analysis.space import PENDULUM, is_pendulum
 from evoq.analysis.statistics import FEWEST_FOR_INTERVAL, Estimate, estimate
 from evoq.analysis.survey import MEASURES, Portrait, pooled_states, survey
 from evoq.analysis.teaching import Lesson, lesson_of
@@ -46,6 +46,11 @@ class Analysis:
     @property
     def signal(self) -> Likeness:
         return self.measures["signal"]
+
+    @property
+    def on_pendulum(self) -> bool:
+        """Only there are the paper's grid and figures, and the true Q, known."""
+        return is_pendulum(self.critics[0].task)
 
     @property
     def members(self) -> dict[str, list[int]]:
@@ -88,7 +93,7 @@ class Analysis:
 def analyze(runs: Sequence[Run], labels: Labels | None = None) -> Analysis:
     """Raises `Mistake` if the runs have no critics, or critics that cannot be compared."""
     gathered = gather(runs, labels)
-    space, critics = space_of(common_task(gathered)), gathered.critics
+    space, critics = PENDULUM if is_pendulum(common_task(gathered)) else None, gathered.critics
     groups, visited = [critic.group for critic in critics], pooled_states(critics)
     check_count(groups)
     control = "random"

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -35,9 +36,11 @@ class Critic:
     method: str = ""
     discount: float = USUAL_DISCOUNT
 
-    def evaluate(self, observations: Array, actions: Array) -> tuple[Doubles, Doubles]:
-        """Q and dQ/da, each [n, m], at observations [n, k] and actions [m] or [n, m]."""
-        return evaluate(self.layout, self.weights, observations, actions)
+    def evaluate(
+        self, observations: Array, actions: Array, along: int = 0, others: Array | None = None
+    ) -> tuple[Doubles, Doubles]:
+        """Q and dQ/da, each [n, m]: see `forward.evaluate`."""
+        return evaluate(self.layout, self.weights, observations, actions, along, others)
 
 
 class Gathered(NamedTuple):
@@ -61,7 +64,10 @@ def snapshot_of(run: Run, done: int) -> Critic:
         kept = f"the nearest is {min(run.snapshots, key=lambda n: abs(n - done))}" if run.snapshots else ""
         raise Mistake(f"{run.name} kept no critic at {done}: {kept or 'it has no snapshots'}")
     # Snapshots come before the first checkpoint, and so before any champion.
-    arrays = {"visited": np.zeros((0, run.task.observations), np.float32)} | run.snapshot(done)
+    visited = np.zeros((0, run.task.observations), np.float32)
+    with suppress(Mistake, Damaged):
+        visited = run.champion["visited"]
+    arrays = {"visited": visited} | run.snapshot(done)
     return _from_arrays(run, arrays, f"{run.name}@{done}", run.method)[0]
 
 

@@ -1,12 +1,13 @@
 """Pictures of a critic, at any resolution."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from evoq.analysis.critics import Critic
-from evoq.analysis.space import Axis, space_of
+from evoq.analysis.space import Axis, Dimensions, dimensions_of
 from evoq.arrays import Doubles
 from evoq.errors import Mistake, unknown
 
@@ -15,7 +16,7 @@ ROUNDING = 1e-11
 
 
 class Kind(NamedTuple):
-    """A `signed` kind needs a diverging scale. A `sliced` one is drawn at one ω; the others span all ω."""
+    """A `signed` kind needs a diverging scale. One not `sliced` takes the best action in each state."""
 
     title: str
     signed: bool
@@ -31,37 +32,119 @@ KINDS = {
 }
 
 
+@dataclass(frozen=True)
+class Cut:
+    """Which plane to draw, by the names of dimensions. Whatever is left out takes its usual choice.
+
+    `action` is the one that the signal, advantage, greedy action and value are taken along.
+    """
+
+    x: str | None = None
+    y: str | None = None
+    action: str | None = None
+    holds: Mapping[str, float] = field(default_factory=dict)
+
+
 @dataclass(frozen=True, eq=False)
 class Picture:
-    """`values[row, column]` lies at `y.points[row]` and `x.points[column]`, so row 0 is the lowest."""
+    """`values[row, column]` lies at `y.points[row]` and `x.points[column]`, so row 0 is the lowest.
+
+    `held` has the other dimensions that matter, with their values.
+    """
 
     kind: Kind
     values: Doubles
     x: Axis
     y: Axis
+    held: dict[Axis, float]
 
 
 def picture(
-    critic: Critic, kind: str = "q", omega: float = 0.0, columns: int | None = None, rows: int | None = None
+    critic: Critic,
+    kind: str = "q",
+    omega: float | None = None,
+    columns: int | None = None,
+    rows: int | None = None,
+    cut: Cut | None = None,
 ) -> Picture:
-    """θ against the action at one ω, or for "greedy" and "value", θ against ω."""
+    """A map over two dimensions. `omega` holds the first other one of the state, as ω is on the pendulum."""
     if kind not in KINDS:
         raise unknown("kind of map", kind, KINDS)
-    space = space_of(critic.task)
-    held, x = space.held, space.across.resized(columns)
-    if not held.low <= omega <= held.high:
-        raise Mistake(f"{held.word} cannot be {omega:g}: choose from {held.low:g} to {held.high:g}")
-    if KINDS[kind].sliced:
-        y = space.action.resized(rows)
-        q, signal = critic.evaluate(space.observe(x.points, np.full(x.count, omega)), y.points)
-        values = {"q": q, "signal": signal, "advantage": advantage(q)}[kind].T
+    cut, dimensions = cut or Cut(), dimensions_of(critic.task, critic.visited)
+    across, up, swept = _plane(dimensions, kind, cut)
+    x, y = dimensions.axes[across].resized(columns), dimensions.axes[up].resized(rows)
+    free = {across, up} if KINDS[kind].sliced else {across, up, swept}
+    point = _point(dimensions, free, cut.holds, omega)
+    grid = np.tile(point, (y.count, x.count, 1))
+    grid[..., across], grid[..., up] = x.points, y.points[:, None]
+
+    def sweep(points: Doubles, actions: Doubles) -> tuple[Doubles, Doubles]:
+        states, others = np.split(points.reshape(-1, len(point)), [len(dimensions.states)], axis=1)
+        return critic.evaluate(dimensions.observe(states), actions, swept - states.shape[1], others)
+
+    actions = dimensions.axes[swept].points
+    if swept in (across, up):
+        q, signal = sweep(grid[0], y.points) if swept == up else sweep(grid[:, 0], x.points)
+        values = {"q": q, "signal": signal, "advantage": advantage(q)}[kind]
+        values = values.T if swept == up else values
+    elif KINDS[kind].sliced:
+        q, signal = sweep(grid, point[[swept]])
+        values = signal if kind == "signal" else q
+        values = (
+            values - sweep(grid, actions)[0].mean(axis=1, keepdims=True) if kind == "advantage" else values
+        )
     else:
-        y = held.resized(rows or 81)
-        states = replace(space, across=x, held=y).states()
-        q, _ = critic.evaluate(space.observe(*states), space.action.points)
-        best = greedy(q, space.action.points) if kind == "greedy" else q.max(axis=1)
-        values = best.reshape(y.count, x.count)
-    return Picture(KINDS[kind], values, x, y)
+        q, _ = sweep(grid, actions)
+        values = greedy(q, actions) if kind == "greedy" else q.max(axis=1)
+    held = {axis: float(point[n]) for n, axis in enumerate(dimensions.axes) if n not in free}
+    described = KINDS[kind]
+    if len(dimensions.actions) > 1 and kind != "q":
+        described = described._replace(title=f"{described.title} along {dimensions.axes[swept].word}")
+    return Picture(described, values.reshape(y.count, x.count), x, y, held)
+
+
+def _plane(dimensions: Dimensions, kind: str, cut: Cut) -> tuple[int, int, int]:
+    """The places of x, y and the action swept. Usually the first state, against the action or the second."""
+    first_action, axes = len(dimensions.states), dimensions.axes
+    across, up = (None if name is None else dimensions.find(name) for name in (cut.x, cut.y))
+    shown = [place for place in (up, across) if KINDS[kind].sliced and (place or 0) >= first_action]
+    swept = dimensions.find(cut.action) if cut.action else next(iter(shown), None) or first_action
+    if swept < first_action:
+        raise Mistake(f"{axes[swept].word} is not an action: choose one such as {axes[first_action].word}")
+    others = [place for place in range(len(axes)) if place != swept]
+    across = next(place for place in [*others, swept] if place != up) if across is None else across
+    preferred = [swept, *others] if KINDS[kind].sliced else [*others, swept]
+    up = next(place for place in preferred if place != across) if up is None else up
+    if across == up:
+        raise Mistake(f"a map needs two dimensions, and both are {axes[up].word}")
+    if swept in (across, up) and not KINDS[kind].sliced:
+        raise Mistake(f"a {kind} map takes the best {axes[swept].word}, so needs two other dimensions")
+    return across, up, swept
+
+
+def _point(
+    dimensions: Dimensions, free: set[int], holds: Mapping[str, float], omega: float | None
+) -> Doubles:
+    """A value for every dimension."""
+    point, given = dimensions.usual.copy(), {dimensions.find(name): value for name, value in holds.items()}
+    if spanned := free & given.keys():
+        raise Mistake(f"this map spans {dimensions.axes[spanned.pop()].word}, so it cannot be held")
+    held_states = [place for place in range(len(dimensions.states)) if place not in free]
+    if omega is not None and held_states:
+        given.setdefault(held_states[0], omega)
+    for place, value in given.items():
+        axis = dimensions.axes[place]
+        if not axis.low <= value <= axis.high:
+            raise Mistake(f"{axis.word} cannot be {value:g}: choose from {axis.low:g} to {axis.high:g}")
+        point[place] = value
+    return point
+
+
+def describe_held(held: Mapping[Axis, float], plain: bool = False, most: int = 3) -> str:
+    """Such as "ω = 0". If `plain`, in ASCII."""
+    shown = {axis: value * (abs(value) > 1e-4 * (axis.high - axis.low)) for axis, value in held.items()}
+    parts = [f"{axis.word if plain else axis.symbol} = {value:z.3g}" for axis, value in shown.items()]
+    return ", ".join(parts[:most]) + f" and {len(parts) - most} more" * (len(parts) > most)
 
 
 def advantage(q: Doubles) -> Doubles:

@@ -53,7 +53,9 @@ class TrueCritic(Critic):
     def beside(cls, critic: Critic) -> "TrueCritic":
         return cls(**vars(replace(critic, name=f"true Q, γ = {critic.discount:g}", group="")))
 
-    def evaluate(self, observations: Array, actions: Array) -> tuple[Doubles, Doubles]:
+    def evaluate(
+        self, observations: Array, actions: Array, along: int = 0, others: Array | None = None
+    ) -> tuple[Doubles, Doubles]:
         """The signal is a finite difference, so `actions` [m] must be at least two, and in order."""
         space = space_of(self.task)
         q = solve(space, self.discount).q(*space.locate(observations), actions)

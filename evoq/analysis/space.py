@@ -1,14 +1,16 @@
-"""The plane of states that maps cover. This is all that maps know of a task."""
+"""The states and actions that maps cover. This is all that maps know of a task."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evoq.arrays import Array, Doubles
+from evoq.arrays import Array, Doubles, Floats
 from evoq.errors import Mistake
 from evoq.tasks import pendulum
 from evoq.tasks.base import TaskInfo
+
+UNBOUNDED = 1e30
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,61 @@ PENDULUM = Space(
 """The grid of Leite, Candadai and Izquierdo (2020)."""
 
 
+def is_pendulum(task: TaskInfo) -> bool:
+    return task.name in (pendulum.Pendulum.info.name, "Pendulum-v1")
+
+
 def space_of(task: TaskInfo) -> Space:
-    if task.name != pendulum.Pendulum.info.name:
-        raise Mistake(f"critics of {task.name} cannot be mapped: choose runs on the pendulum")
+    if not is_pendulum(task):
+        raise Mistake(f"the dynamics of {task.name} are not known: choose runs on the pendulum")
     return PENDULUM
+
+
+@dataclass(frozen=True, eq=False)
+class Dimensions:
+    """All that a map can run along. `usual` has a value for each state, then each action.
+
+    `observe` turns states [n, len(states)] into observations.
+    """
+
+    states: tuple[Axis, ...]
+    actions: tuple[Axis, ...]
+    usual: Doubles
+    observe: Callable[[Doubles], Doubles]
+
+    @property
+    def axes(self) -> tuple[Axis, ...]:
+        return self.states + self.actions
+
+    def find(self, name: str) -> int:
+        """A dimension's place in `axes`, from its symbol or word."""
+        for place, axis in enumerate(self.axes):
+            if name.strip().lower() in (axis.symbol, axis.word):
+                return place
+        raise Mistake(
+            f"unknown dimension {name!r}: choose from {_listing(self.states)}, {_listing(self.actions)}"
+        )
+
+
+def dimensions_of(task: TaskInfo, visited: Floats) -> Dimensions:
+    """θ and ω for the pendulum. Otherwise each observation, over its bounds or else the states visited."""
+    if is_pendulum(task):
+        states = PENDULUM.across, PENDULUM.held.resized(81)
+        return Dimensions(states, (PENDULUM.action,), np.zeros(3), lambda at: PENDULUM.observe(*at.T))
+    seen = visited[np.isfinite(visited).all(axis=1)].astype(float)
+    seen = seen if len(seen) else np.outer([-1.0, 1.0], np.ones(task.observations))
+    bounds = np.array([task.observation_low, task.observation_high])
+    low, high = np.where(np.abs(bounds) < UNBOUNDED, bounds, [seen.min(axis=0), seen.max(axis=0)])
+    high = np.where(high > low, high, low + 1)
+    spans = zip(task.observation_names, low.tolist(), high.tolist(), strict=True)
+    names = [("a", "action")] if task.actions == 1 else [(f"a{n}", f"a{n}") for n in range(task.actions)]
+    return Dimensions(
+        tuple(Axis(name, name, least, most, 81) for name, least, most in spans),
+        tuple(replace(PENDULUM.action, symbol=symbol, word=word) for symbol, word in names),
+        np.concatenate([np.clip(np.median(seen, axis=0), low, high), np.zeros(task.actions)]),
+        lambda at: at,
+    )
+
+
+def _listing(axes: tuple[Axis, ...]) -> str:
+    return ", ".join(axis.word for axis in axes) if len(axes) < 4 else f"{axes[0].word} to {axes[-1].word}"

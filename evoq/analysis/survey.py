@@ -10,7 +10,7 @@ import numpy as np
 from evoq.analysis.critics import Critic
 from evoq.analysis.maps import ROUNDING, advantage, greedy
 from evoq.analysis.optimal import solve
-from evoq.analysis.space import Space
+from evoq.analysis.space import PENDULUM, Space
 from evoq.arrays import Array, Doubles, Floats
 
 MEASURES = {
@@ -40,23 +40,35 @@ class Survey(NamedTuple):
     portraits: list[Portrait]
 
 
-def survey(critics: Sequence[Critic], space: Space, visited: Floats) -> Survey:
-    """Memory is 1.6 MB a critic, as only the maps' float32 unit vectors are kept."""
-    states, actions = space.observe(*space.states()), space.action.points
+def survey(critics: Sequence[Critic], space: Space | None, visited: Floats) -> Survey:
+    """Memory is 1.6 MB a critic, as only the maps' float32 unit vectors are kept.
+
+    With no `space`, maps cover the visited states, and nothing is known of the truth.
+    """
+    visited = visited[: max(1, POOLED_STATES // critics[0].task.actions)]
+    states, actions = space.observe(*space.states()) if space else visited, PENDULUM.action.points
     rows: dict[str, Array] = {}
     portraits = []
     for n, critic in enumerate(critics):
-        q, signal = critic.evaluate(states, actions)
-        vectors = _vectors(q, signal, *critic.evaluate(visited, actions), actions)
+        q, signal = _sweeps(critic, states, actions)
+        vectors = _vectors(q, signal, *_sweeps(critic, visited, actions), actions)
         for name, vector in vectors.items():
             if n == 0:
                 rows[name] = np.empty((len(critics), vector.size), vector.dtype)
             rows[name][n] = vector
-        portraits.append(
-            _portrait(q, signal, vectors, _truth(space, critic.discount)) | _bellman(critic, space)
-        )
+        portraits.append(_ranges(q, signal))
+        if space:
+            portraits[-1] |= _accuracy(q, vectors, _truth(space, critic.discount)) | _bellman(critic, space)
     matrices = {name: (agreement if name == "sign" else correlation)(rows.pop(name)) for name in MEASURES}
     return Survey(matrices, portraits)
+
+
+def _sweeps(critic: Critic, states: Array, actions: Doubles) -> tuple[Doubles, Doubles]:
+    """Q and dQ/da along each action in turn, with the others at 0: [task's actions × states, actions]."""
+    q, signal = zip(
+        *(critic.evaluate(states, actions, along) for along in range(critic.task.actions)), strict=True
+    )
+    return np.concatenate(q), np.concatenate(signal)
 
 
 def pooled_states(critics: Sequence[Critic]) -> Floats:
@@ -144,15 +156,20 @@ def _truth(space: Space, discount: float) -> _Truth:
     return _Truth(q, unit(q), sign, q.max(axis=1, keepdims=True) - q)
 
 
-def _portrait(q: Doubles, signal: Doubles, vectors: dict[str, Array], truth: _Truth) -> Portrait:
-    varies, pushes = vectors["q"].any(), vectors["sign"] * truth.sign
-    best = q == q.max(axis=1, keepdims=True)
+def _ranges(q: Doubles, signal: Doubles) -> Portrait:
     return {
         "q_min": float(q.min()),
         "q_max": float(q.max()),
         "signal_min": float(signal.min()),
         "signal_max": float(signal.max()),
         "signal_magnitude": float(np.abs(signal).mean()),
+    }
+
+
+def _accuracy(q: Doubles, vectors: dict[str, Array], truth: _Truth) -> Portrait:
+    varies, pushes = vectors["q"].any(), vectors["sign"] * truth.sign
+    best = q == q.max(axis=1, keepdims=True)
+    return {
         "true_q_r": _pearson(vectors["q"], truth.unit) if varies else None,
         "true_q_rmse": _rms(q - truth.q),
         "true_sign": float(np.count_nonzero(pushes > 0) / np.count_nonzero(pushes)) if pushes.any() else None,

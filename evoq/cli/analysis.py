@@ -49,8 +49,17 @@ def map_critic(
     pattern: OneRun,
     kind: Annotated[str, Option(metavar="K", help="q, signal, advantage, greedy or value.")] = "q",
     omega: Annotated[
-        float, Option(metavar="W", help="The speed to slice at; greedy and value span all.")
-    ] = 0.0,
+        float | None, Option(metavar="W", help="The pendulum's speed to slice at: 0 unless given.")
+    ] = None,
+    x: Annotated[
+        str | None, Option("--x", metavar="DIM", help="What runs across, such as theta or x3.")
+    ] = None,
+    y: Annotated[str | None, Option("--y", metavar="DIM", help="What runs up, such as omega or a1.")] = None,
+    holds: Annotated[
+        list[str] | None,
+        Option("--hold", metavar="DIM=VALUE", help="Fix another dimension. May be repeated."),
+    ] = None,
+    action: Annotated[str | None, Option(metavar="DIM", help="Of several actions, the one in dQ/da.")] = None,
     row: Annotated[int | None, Option(metavar="N", help="Which of an import's critics, from 0.")] = None,
     at: Annotated[
         int | None, Option(metavar="N", help="The best critic after this generation or episode.")
@@ -59,15 +68,24 @@ def map_critic(
 ) -> None:
     """Print a heatmap of a run's critic."""
     from evoq.analysis.critics import critics_of, snapshot_of
+    from evoq.analysis.maps import Cut
     from evoq.cli.heatmap import print_map
 
     run = select_one(runs_folder(runs), pattern)
     critics = critics_of(run) if at is None else [snapshot_of(run, at)]
     if not 0 <= (row or 0) < len(critics):
         raise Mistake(f"{run.name} has no row {row}: its last is {len(critics) - 1}")
-    print_map(critics[row or 0], kind.lower(), omega)
+    print_map(critics[row or 0], kind.lower(), omega, Cut(x, y, action, dict(map(_hold, holds or []))))
     if row is None and len(critics) > 1:
         say(f"{run.name} holds {len(critics)} critics; choose another with --row")
+
+
+def _hold(text: str) -> tuple[str, float]:
+    name, _, value = text.partition("=")
+    try:
+        return name, float(value)
+    except ValueError:
+        raise Mistake(f"--hold takes DIM=VALUE, such as omega=2, not {text!r}") from None
 
 
 @commands.command("analyze")

@@ -5,16 +5,16 @@ from rich.console import Console
 from rich.text import Text
 
 from evoq.analysis.critics import Critic
-from evoq.analysis.maps import Picture, picture
+from evoq.analysis.maps import Cut, Picture, describe_held, picture
 from evoq.analysis.palette import Scale, depth_of, is_coloured, palette
-from evoq.analysis.space import Axis, space_of
+from evoq.analysis.space import Axis
 from evoq.config.words import printable
 
-MARGIN = 9
+MARGIN = 11
 WIDEST, TALLEST = 120, 21
 
 
-def print_map(critic: Critic, kind: str, omega: float) -> None:
+def print_map(critic: Critic, kind: str, omega: float | None, cut: Cut) -> None:
     """In half blocks where there is colour and Unicode, and else a character for each point."""
     console = Console(highlight=False)
     plain = console.options.ascii_only
@@ -23,7 +23,7 @@ def print_map(critic: Critic, kind: str, omega: float) -> None:
     lines = max(5, min(TALLEST, console.height - 7) - 1 | 1)  # odd, so that one line is the middle
     coloured = is_coloured(depth)
     halves = 2 if coloured and not plain else 1
-    shown = picture(critic, kind, omega, columns, lines * halves)
+    shown = picture(critic, kind, omega, columns, lines * halves, cut)
     scale, inks = Scale.fitting(shown.values, shown.kind.signed), palette(depth, shown.kind.signed)
     levels = scale.levels(shown.values, len(inks))[::-1].reshape(lines, halves, columns)
 
@@ -35,9 +35,13 @@ def print_map(critic: Critic, kind: str, omega: float) -> None:
     def name(axis: Axis) -> str:
         return axis.word if plain else axis.symbol
 
-    where = f" at {name(space_of(critic.task).held)} = {omega:g}" if shown.kind.sliced else ""
+    where = f" at {describe_held(shown.held, plain)}" if shown.held else ""
     y = shown.y
-    ticks = {0: f"{y.high:g}", lines // 2: f"{name(y)} {(y.low + y.high) / 2:g}", lines - 1: f"{y.low:g}"}
+    ticks = {
+        0: f"{y.high:.3g}",
+        lines // 2: f"{name(y)} {(y.low + y.high) / 2:.2g}",
+        lines - 1: f"{y.low:.3g}",
+    }
     text = [Text(f"{printable(critic.name)}: {shown.kind.title}{where}")]
     for n, line in enumerate(levels.tolist()):
         label = ticks.get(n, "").rjust(MARGIN - 1)
@@ -50,7 +54,7 @@ def print_map(critic: Critic, kind: str, omega: float) -> None:
 
 def _ruler(x: Axis, name: str, columns: int) -> str:
     low, high = f"{x.low:.3g}", f"{x.high:.3g}"
-    middle = f"{name} {(x.low + x.high) / 2:g}".center(columns)
+    middle = f"{name} {(x.low + x.high) / 2:.3g}".center(columns)
     return low + middle[len(low) : -len(high)] + high
 
 

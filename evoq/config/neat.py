@@ -69,6 +69,9 @@ class NeatSettings(DiscreteSettings):
         "quick": {"generations": 30, "episodes_per_generation": 3000},
         "paper": {},
     }
+    lighter: ClassVar[dict[str, dict[str, Any]]] = {
+        "quick": {"population": 50, "generations": 10, "episodes_per_generation": 200, "fitness_episodes": 20}
+    }
 
     population: Population = 100
     generations: Generations = 100
@@ -124,6 +127,10 @@ class NeatSettings(DiscreteSettings):
 class NeatQSettings(TemporalDifferenceSettings, NeatSettings):
     """Evolve networks for how well they play while they learn action values."""
 
+    lighter: ClassVar[dict[str, dict[str, Any]]] = {
+        "quick": {**NeatSettings.lighter["quick"], "baldwin_episodes": 1}
+    }
+
     inheritance: Annotated[Literal["darwinian", "lamarckian"], BeforeValidator(_spelled)] = Field(
         default="darwinian", description="darwinian drops learned weights; lamarckian passes them on."
     )
@@ -140,6 +147,7 @@ class QLearningSettings(TemporalDifferenceSettings):
         "quick": {"population": 8, "episodes": 4000, "anneal_episodes": 4000, "assess_every": 100},
         "paper": {},
     }
+    lighter: ClassVar[dict[str, dict[str, Any]]] = {"quick": {"population": 2, "fitness_episodes": 10}}
 
     population: Population = 1
     episodes: Episodes = 100_000

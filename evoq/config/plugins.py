@@ -27,4 +27,8 @@ def their_errors(who: str) -> Iterator[None]:
     try:
         yield
     except (Exception, SystemExit) as error:
-        raise Failure(f"{who} raised {first_line(error)}") from error
+        raise their_failure(who, error) from error
+
+
+def their_failure(who: str, error: BaseException) -> Failure:
+    return Failure(f"{who} raised {first_line(error)}")

@@ -136,12 +136,16 @@ class DiscreteMethod(Method):
             self.best = {**to_arrays([graphs[winner]]), "fitness": np.array(scores[winner])}
         return scores
 
-    def champion(self) -> Champion | None:
-        if self.best and not (self._champion and self._champion.fitness == self.best["fitness"]):
+    def interim_champion(self) -> Champion | None:
+        return self.champion(hurried=not isinstance(self.task, RuledTask))
+
+    def champion(self, hurried: bool = False) -> Champion | None:
+        known = self._champion
+        if self.best and not (known and known.fitness == self.best["fitness"] and known.held_out is not None):
             graphs, starts = from_arrays(self.best), np.ascontiguousarray(held_out_starts(self.task), float)
             arrays = to_arrays(graphs) | self._visits(graphs[0], starts)
             arrays["value_scale"] = np.array(self.lesson.scale)
-            held_out = self.examine(graphs, starts).item()
+            held_out = None if hurried else self.examine(graphs, starts).item()
             self._champion = Champion(arrays, self.best["fitness"].item(), held_out)
         return self._champion
 

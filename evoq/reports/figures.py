@@ -12,9 +12,9 @@ import numpy as np
 
 from evoq.analysis.analysis import PUBLISHED, Analysis
 from evoq.analysis.critics import Critic
-from evoq.analysis.maps import KINDS, Picture, picture
+from evoq.analysis.maps import KINDS, Picture, describe_held, picture
 from evoq.analysis.palette import Scale
-from evoq.analysis.space import space_of
+from evoq.analysis.space import dimensions_of, is_pendulum
 from evoq.analysis.statistics import estimate
 from evoq.analysis.survey import MEASURES
 from evoq.analysis.teaching import Lesson
@@ -66,7 +66,7 @@ def colours_for(groups: Sequence[str]) -> dict[str, str]:
 def learning_curves(groups: dict[str, list[Entry]], colours: Colours, canvas: Canvas) -> None:
     """A panel for each group. Those of one task share their scale."""
     first_of_task: dict[str, Axes] = {}
-    for axes, (group, entries) in zip(_panels(canvas, len(groups)), groups.items(), strict=True):
+    for axes, (group, entries) in zip(panels(canvas, len(groups)), groups.items(), strict=True):
         curves = [entry.curve for entry in entries]
         for curve in curves:
             axes.plot(
@@ -81,7 +81,7 @@ def learning_curves(groups: dict[str, list[Entry]], colours: Colours, canvas: Ca
         axes.plot(steps, mean, color="black", linewidth=1.4, marker="o" if len(steps) == 1 else None)
         n = f"{counts.max()}" + f", falling to {counts.min()}" * bool(np.ptp(counts))
         units = " or ".join(dict.fromkeys(curve.unit for curve in curves))
-        axes.set(title=f"{_short(group)} (n = {n})", xlabel=units, ylabel="best fitness")
+        axes.set(title=f"{short(group)} (n = {n})", xlabel=units, ylabel="best fitness")
         axes.locator_params("x", integer=True)
         if (first := first_of_task.setdefault(entries[0].settings["task"], axes)) is not axes:
             axes.sharey(first)
@@ -96,8 +96,8 @@ def band(curves: Sequence[Curve]) -> tuple[Any, Doubles, Doubles, Any]:
 
 
 def teaching_curves(lesson: Lesson, colours: Colours, canvas: Canvas) -> None:
-    panels = _panels(canvas, len(lesson.courses))
-    for axes, course in zip(panels, lesson.courses, strict=True):
+    all_axes = panels(canvas, len(lesson.courses))
+    for axes, course in zip(all_axes, lesson.courses, strict=True):
         for group, numbers in lesson.members.items():
             found = [estimate(means) for means in course.means[:, numbers]]
             mean, low, high = np.array([(each.mean, each.low, each.high) for each in found], float).T
@@ -105,33 +105,41 @@ def teaching_curves(lesson: Lesson, colours: Colours, canvas: Canvas) -> None:
             axes.plot(course.episodes, mean, color=colours[group], marker="o" if len(mean) == 1 else None)
         axes.set(title=f"actor {course.actor}", xlabel="episode", ylabel="return")
         axes.locator_params("x", integer=True)
-        if axes is not panels[0]:
-            axes.sharey(panels[0])
-            panels[0].autoscale()
+        if axes is not all_axes[0]:
+            axes.sharey(all_axes[0])
+            all_axes[0].autoscale()
     _legend(canvas, lesson.members, colours)
 
 
 def slices(critics: Sequence[Critic], kind: str, canvas: Canvas) -> None:
-    """A row for each critic, on a scale of its own, at the lowest, middle and highest ω."""
-    held = space_of(critics[0].task).held.resized(3)
+    """A row for each critic, on a scale of its own, at the lowest, middle and highest ω, or second state."""
+    states = [dimensions_of(critic.task, critic.visited).states for critic in critics]
+    cuts = [axes[1].resized(3).points.tolist() if len(axes) > 1 else [None] for axes in states]
     canvas.set_size_inches(10, 0.4 + 1.6 * len(critics))
-    grid = canvas.subplots(len(critics), held.count, sharex=True, sharey=True, squeeze=False)
-    for row, critic in zip(grid, critics, strict=True):
-        pictures = [picture(critic, kind, omega) for omega in held.points]
+    grid = canvas.subplots(
+        len(critics), len(cuts[0]), sharex=is_pendulum(critics[0].task), sharey=True, squeeze=False
+    )
+    for row, critic, omegas in zip(grid, critics, cuts, strict=True):
+        pictures = [picture(critic, kind, omega) for omega in omegas]
         scale = Scale.fitting(np.array([each.values for each in pictures]), KINDS[kind].signed)
-        for axes, each, omega in zip(row, pictures, held.points, strict=True):
+        for axes, each in zip(row, pictures, strict=True):
             image = _heatmap(axes, each, scale, rooted=scale.signed)
-            axes.set_title(f"{_title(critic)}, {held.symbol} = {omega:g}")
-            axes.label_outer()
+            axes.set_title(
+                ", ".join(
+                    [_title(critic), *(describe_held({axis: at}) for axis, at in list(each.held.items())[:1])]
+                )
+            )
+            if is_pendulum(critic.task):  # elsewhere each critic has its own ranges
+                axes.label_outer()
         canvas.colorbar(image, ax=row, pad=0.01, aspect=12, extend="both" if scale.signed else "neither")
 
 
 def greedy_actions(critics: Sequence[Critic], canvas: Canvas) -> None:
-    panels = _panels(canvas, len(critics))
-    for axes, critic in zip(panels, critics, strict=True):
+    all_axes = panels(canvas, len(critics))
+    for axes, critic in zip(all_axes, critics, strict=True):
         image = _heatmap(axes, picture(critic, "greedy"), Scale(-1, 1, signed=True))
         axes.set_title(_title(critic))
-    canvas.colorbar(image, ax=panels, pad=0.01, label="action")
+    canvas.colorbar(image, ax=all_axes, pad=0.01, label="action")
 
 
 def clustered_matrices(analysis: Analysis, colours: Colours, canvas: Canvas) -> None:
@@ -156,7 +164,7 @@ def clustered_matrices(analysis: Analysis, colours: Colours, canvas: Canvas) -> 
         )
         ordered = found.matrix[np.ix_(order, order)]
         image = axes.imshow(ordered, cmap="RdBu_r", vmin=-1, vmax=1, aspect="auto", interpolation="nearest")
-        names = [_short(critic.name, 24) for critic in critics] if len(critics) <= MOST_NAMES else []
+        names = [short(critic.name, 24) for critic in critics] if len(critics) <= MOST_NAMES else []
         axes.set_yticks(range(len(names)), names, fontsize=min(9, 270 / len(critics)))
         axes.set_xticks([])
     canvas.colorbar(image, ax=grid[2], pad=0.01, aspect=30, label="Pearson's r")
@@ -195,7 +203,7 @@ def _heatmap(axes: Axes, shown: Picture, scale: Scale, rooted: bool = False) -> 
     )
 
 
-def _panels(canvas: Canvas, count: int) -> list[Axes]:
+def panels(canvas: Canvas, count: int) -> list[Axes]:
     columns = 2 if count == 4 else min(count, 3)
     rows = -(-count // columns)
     canvas.set_size_inches(10 if columns > 1 else 6, 3.1 * rows)
@@ -206,7 +214,7 @@ def _panels(canvas: Canvas, count: int) -> list[Axes]:
 def _legend(canvas: Canvas, members: dict[str, list[int]], colours: Colours) -> None:
     from matplotlib.patches import Patch
 
-    labels = [f"{_short(group)} (n = {len(numbers)})" for group, numbers in members.items()]
+    labels = [f"{short(group)} (n = {len(numbers)})" for group, numbers in members.items()]
     patches = [Patch(color=colours[group]) for group in members]
     columns = max(1, min(len(labels), int(canvas.get_figwidth() * 13) // (max(map(len, labels)) + 6)))
     canvas.set_figheight(canvas.get_figheight() + 0.2 * -(-len(labels) // columns))
@@ -215,10 +223,10 @@ def _legend(canvas: Canvas, members: dict[str, list[int]], colours: Colours) -> 
 
 def _title(critic: Critic) -> str:
     named = critic.name.startswith(critic.group)
-    return _short(critic.name, 36) if named else f"{_short(critic.group, 18)}: {_short(critic.name, 18)}"
+    return short(critic.name, 36) if named else f"{short(critic.group, 18)}: {short(critic.name, 18)}"
 
 
-def _short(text: str, most: int = 40) -> str:
+def short(text: str, most: int = 40) -> str:
     """Names of runs differ at their ends, so the middle goes."""
     text = printable(text)
     return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"

@@ -8,7 +8,6 @@ CITATION = (
     "Leite, Candadai and Izquierdo, “Reinforcement learning beyond the Bellman equation: exploring critic "
     "objectives using evolution”, ALIFE 2020"
 )
-TASKS = ("pendulum", "Pendulum-v1")
 METHODS = {"ddpg": "DDPG", "eq": "eQ"}
 
 TEACHING = {

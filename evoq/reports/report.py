@@ -31,11 +31,12 @@ def write_report(
     figures: str = "png",
     labels: Labels | None = None,
     sections: Iterable[Section] = SECTIONS,
+    title: str = "",
 ) -> Written:
     """Nothing is written until all of it is ready. An earlier report of this name is replaced."""
     folder = _check(path, figures)
     dossier = compile_dossier(runs, labels)
-    parts, files = [markdown(Heading(f"evoq report: {path.stem}", 1))], {}
+    parts, files = [markdown(Heading(title or f"evoq report: {path.stem}", 1))], {}
     for block in (block for section in sections for block in section(dossier)):
         if isinstance(block, Table | Data) and not block.rows:
             continue

@@ -17,7 +17,7 @@ from evoq.analysis.statistics import RESAMPLES, estimate, known
 from evoq.analysis.teaching import Lesson, differences
 from evoq.config.resolve import resolve
 from evoq.config.words import as_typed, duration, score
-from evoq.reports import figures, published, tables
+from evoq.reports import figures, neat, published, tables
 from evoq.reports.document import Block, Bullets, Data, Figure, Heading, Table
 from evoq.reports.dossier import Dossier, Entry
 
@@ -114,22 +114,28 @@ def maps(dossier: Dossier) -> Iterator[Block]:
         return
     typical = [_typical(analysis, numbers) for numbers in list(analysis.members.values())[:MOST_PICTURED]]
     discount = next((c.discount for c in typical if c.discount != USUAL_DISCOUNT), USUAL_DISCOUNT)
-    shown = [*typical, TrueCritic.beside(replace(typical[0], discount=discount))]
+    shown, about = typical, " Other dimensions are held at their median over the critic's visited states."
+    if analysis.on_pendulum:
+        shown = [*typical, TrueCritic.beside(replace(typical[0], discount=discount))]
+        about = " The true Q is from value iteration. θ = 0 is upright, and the torque is twice the action a."
     yield Heading("Maps")
     yield (
-        "Each group is shown by the critic whose training signal is most like the rest of its group's. The "
-        "true Q is from value iteration. θ = 0 is upright, and the torque is twice the action a."
-        + f" Only the first {MOST_PICTURED} groups are shown."
-        * (len(analysis.members) > MOST_PICTURED)
+        "Each group is shown by the critic whose training signal is most like the rest of its group's."
+        + about
+        + f" Only the first {MOST_PICTURED} groups are shown." * (len(analysis.members) > MOST_PICTURED)
     )
     for kind, caption in [
         ("q", "Figure 4, Q-maps. Each row has its own scale."),
-        ("signal", "Figure 4, training signals, dQ/da. Red asks for more torque, and blue for less."),
+        (
+            "signal",
+            "Figure 4, training signals, dQ/da. Red asks for a greater action, and blue for a lesser.",
+        ),
         ("advantage", "Advantages: Q less its mean over actions. An actor feels no other part of Q."),
     ]:
         yield Figure(f"maps-{kind}", caption, partial(figures.slices, shown, kind))
     caption = "Greedy actions: the best action in each state."
-    yield Figure("maps-greedy", caption, partial(figures.greedy_actions, shown))
+    if typical[0].task.observations > 1:
+        yield Figure("maps-greedy", caption, partial(figures.greedy_actions, shown))
     yield tables.ranges(analysis)
 
 
@@ -137,8 +143,11 @@ def likeness(dossier: Dossier) -> Iterator[Block]:
     if not (analysis := dossier.analysis):
         return
     yield Heading("How alike the critics are")
+    cover = (
+        "9 ω × 200 θ × 40 actions" if analysis.on_pendulum else "visited states, by 40 values of each action"
+    )
     yield (
-        "Maps cover 9 ω × 200 θ × 40 actions. Figures are over distinct pairs of critics. As a control, "
+        f"Maps cover {cover}. Figures are over distinct pairs of critics. As a control, "
         f"“{analysis.control}” stands for {CONTROLS} untrained critics."
     )
     yield from (tables.correlations(analysis, name) for name in PUBLISHED)
@@ -165,7 +174,7 @@ def likeness(dossier: Dossier) -> Iterator[Block]:
 
 
 def truth(dossier: Dossier) -> Iterator[Block]:
-    if not (analysis := dossier.analysis):
+    if not (analysis := dossier.analysis) or not analysis.on_pendulum:
         return
     yield Heading("How near the truth they are")
     yield (
@@ -218,6 +227,7 @@ SECTIONS: tuple[Section, ...] = (
     overview,
     scores,
     learning,
+    neat.section,
     teaching,
     maps,
     likeness,

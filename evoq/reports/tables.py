@@ -6,6 +6,7 @@ import numpy as np
 
 from evoq.analysis.analysis import PUBLISHED, Analysis
 from evoq.analysis.likeness import Pairs
+from evoq.analysis.space import is_pendulum
 from evoq.analysis.statistics import Estimate
 from evoq.analysis.survey import MEASURES
 from evoq.analysis.teaching import Difference, Lesson, Period
@@ -55,7 +56,7 @@ def correlations(analysis: Analysis, measure: str) -> Table:
     found, methods, paper = (
         analysis.measures[measure],
         _counterparts(analysis),
-        published.CORRELATIONS[measure],
+        published.CORRELATIONS[measure] if analysis.on_pendulum else {},
     )
     rows, unmatched = [], dict(paper)
     for pairs in [*found.groups, *found.controls]:
@@ -118,7 +119,8 @@ def ranges(analysis: Analysis) -> Table:
         rows.append(
             [group, *(span(each.min(), each.max(), 1) for each in ends), number(magnitudes[group].mean)]
         )
-    rows += [[f"the paper: {published.METHODS[method]}", *row] for method, row in published.RANGES.items()]
+    paper = published.RANGES if analysis.on_pendulum else {}
+    rows += [[f"the paper: {published.METHODS[method]}", *row] for method, row in paper.items()]
     return Table("Ranges over the map", ["critics", "Q", "training signal", "signal's mean magnitude"], rows)
 
 
@@ -134,8 +136,9 @@ def truth(analysis: Analysis) -> Table:
     cells = [
         [spread(found, places) for found in analysis.figure(name).values()]
         for name, (_, places) in columns.items()
+        if analysis.on_pendulum
     ]
-    rows = list(zip(analysis.group_portraits(), *cells, strict=True))
+    rows = list(zip(analysis.group_portraits(), *cells, strict=True)) if cells else []
     header = ["critics", *(heading for heading, _ in columns.values())]
     return Table("Distance from the true Q and from the Bellman equation, mean ± SD", header, rows)
 
@@ -143,7 +146,7 @@ def truth(analysis: Analysis) -> Table:
 def teaching(lesson: Lesson) -> list[Table]:
     """Table 1, then its tests. Published rows that this run has no counterpart of come last."""
     periods = lesson.periods()
-    paper = published.TEACHING if lesson.critics[0].task.name in published.TASKS else {}
+    paper = published.TEACHING if is_pendulum(lesson.critics[0].task) else {}
     methods = list(published.METHODS.values()) if paper else []
     measured = {(period.actor, period.episodes): _starred(period) for period in periods}
     rows = [

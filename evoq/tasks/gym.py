@@ -1,6 +1,7 @@
 """Any Gymnasium task, named as `Id`, `module:Id` or `Id(argument=value, ...)`."""
 
 import ast
+import math
 import warnings
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 from gymnasium import spaces
 
 from evoq.arrays import Doubles, Floats, Mask
-from evoq.config.plugins import import_own, their_errors
+from evoq.config.plugins import import_own, their_errors, their_failure
 from evoq.errors import Mistake, first_line, unknown
 from evoq.tasks.base import Outcome, TaskInfo
 
@@ -67,7 +68,7 @@ class GymTask:
 
 
 class GymEpisodes:
-    """An episode that meets a number that is not finite ends there, with a reward of NaN."""
+    """An episode that meets a number that is not finite ends there, with such a reward."""
 
     def __init__(self, info: TaskInfo, envs: list[Env], seeds: Doubles) -> None:
         self._info, self._envs, self._steps = info, envs, 0
@@ -77,23 +78,31 @@ class GymEpisodes:
         self.observations = np.empty((len(envs), info.observations), np.float32)
         for n, (env, seed) in enumerate(zip(envs, seeds.tolist(), strict=True)):
             self.observations[n] = self._flat(env.reset(seed=int(seed))[0])
+        self._checksum = self.observations.sum(dtype=float)
 
     def step(self, actions: Floats, active: Mask) -> Outcome:
-        sound = active & np.isfinite(actions).all(axis=1) & np.isfinite(self.observations).all(axis=1)
-        observations, rewards = self.observations.copy(), np.full(len(active), np.nan)
-        terminated, truncated = np.zeros((2, len(active)), bool)
-        chosen = self._in_own_terms(np.where(sound[:, None], actions, 0))
-        with their_errors(self._info.name):
-            for n in np.flatnonzero(sound).tolist():
-                seen, reward, terminated[n], truncated[n], _ = self._envs[n].step(chosen[n])
+        # One sum finds a NaN or an infinity more quickly than a test of each row, and NEAT has a single row.
+        if not math.isfinite(actions.sum() + self._checksum):
+            active = active & np.isfinite(actions).all(axis=1) & np.isfinite(self.observations).all(axis=1)
+            actions = np.nan_to_num(actions)
+        observations, chosen = self.observations.copy(), self._in_own_terms(actions)
+        rewards, terminated, truncated = [math.nan] * len(active), [True] * len(active), [False] * len(active)
+        self._steps += 1
+        try:
+            for n in active.nonzero()[0].tolist():
+                seen, reward, ended, cut, _ = self._envs[n].step(chosen[n])
                 observations[n] = self._flat(seen)
-                rewards[n] = reward.item() if isinstance(reward, np.ndarray) else reward
-        broken = ~(np.isfinite(rewards) & np.isfinite(observations).all(axis=1))
-        rewards[broken], self._steps = np.nan, self._steps + 1
-        self.observations = observations
-        return Outcome(
-            observations, rewards, terminated | broken, truncated | (self._steps >= self._info.horizon)
-        )
+                rewards[n] = reward.item() if isinstance(reward, np.ndarray) else float(reward)
+                terminated[n] = bool(ended) or not math.isfinite(rewards[n])
+                truncated[n] = bool(cut) or self._steps >= self._info.horizon
+        except (Exception, SystemExit) as error:
+            raise their_failure(self._info.name, error) from error
+        self.observations, self._checksum = observations, observations.sum(dtype=float)
+        outcome = Outcome(observations, np.array(rewards), np.array(terminated), np.array(truncated))
+        if not math.isfinite(self._checksum):
+            broken = ~np.isfinite(observations).all(axis=1)
+            outcome.rewards[broken], outcome.terminated[broken] = np.nan, True
+        return outcome
 
     def _flat(self, observation: Any) -> Any:
         return observation if self._is_flat else spaces.flatten(self._space, observation)
@@ -101,7 +110,7 @@ class GymEpisodes:
     def _in_own_terms(self, actions: Floats) -> Any:
         space = self._action_space
         if isinstance(space, spaces.Discrete):
-            return (actions[:, 0].astype(int) + space.start).tolist()
+            return [int(choice) + int(space.start) for (choice,) in actions.tolist()]
         assert isinstance(space, spaces.Box)
         scaled = self._info.scale(actions).astype(space.dtype).reshape(len(actions), *space.shape)
         return np.minimum(np.maximum(scaled, space.low), space.high)  # rounding could overstep a bound

@@ -109,7 +109,7 @@ def resume_orders(
         for order in orders:
             order.writer.tidy()
             order.writer.configure(order.settings)
-            order.writer.publish(status="queued", error=None, **_planned(order.placements))
+            order.writer.publish(status="queued", error=None, job=None, **_planned(order.placements))
         undo.pop_all()
     return orders
 

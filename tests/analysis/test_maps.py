@@ -2,17 +2,22 @@
 
 import io
 import sys
+from itertools import permutations
 
 import numpy as np
 import pytest
+import torch
 from rich.color import Color
 from rich.text import Text
 
-from evoq.analysis.critics import critics_of, snapshot_of
+from evoq.analysis.critics import Critic, critics_of, snapshot_of
 from evoq.analysis.forward import evaluate
-from evoq.analysis.maps import KINDS, picture
+from evoq.analysis.maps import KINDS, Cut, picture
 from evoq.analysis.palette import Scale, palette
+from evoq.errors import Mistake
+from evoq.learning.reference.rules import quality
 from evoq.networks.layout import Layout
+from evoq.tasks.base import TaskInfo
 
 
 def plain_q(layout, weights, observation, action):
@@ -98,7 +103,7 @@ def test_the_printed_map_is_the_right_way_up(cli, save, tent, monkeypatch):
     save("[red]a", critic=tent)
     lines = cli("map", "[red]a", "--kind", "signal", "--omega", "-4").out.splitlines()
     assert lines[0] == "[red]a: training signal dQ/da at ω = -4"
-    assert (lines[1], lines[-3]) == ("       1|" + "≡" * 50, "      -1|" + "█" * 50)
+    assert (lines[1], lines[-3]) == ("         1|" + "≡" * 48, "        -1|" + "█" * 48)
     assert max(map(len, lines)) <= 60
 
 
@@ -139,4 +144,51 @@ def test_map_explains_itself(cli, save, imported, weights):
     cli("map", "a", "--omega", 9).refused("-8 to 8")
     cli("map", "a", "--omega", "nan").refused("-8 to 8")
     cli("map", "young").refused("no champion yet")
-    cli("map", "elsewhere").refused("Other-v0")
+    assert cli("map", "elsewhere", "--y", "ω", "--hold", "a=1").out.startswith("elsewhere: Q at sin θ = ")
+    cli("map", "a", "--hold", "omega").refused("DIM=VALUE")
+
+
+@pytest.fixture
+def arm():
+    """A critic of a task with three observations, one of them unbounded, and two actions."""
+    task = TaskInfo("Arm-v0", ("x0", "x1", "x2"), (0, -2, -3e38), (1, 2, 3e38), (0, 0), (1, 1), horizon=9)
+    layout, rng = Layout.critic(3, (12, 9), 2), np.random.default_rng(0)
+    visited = np.float32([[0.1, 0, 5], [0.2, 1, 6], [0.9, 1, 9]])
+    return Critic("arm", "arm", task, layout, rng.normal(size=layout.size).astype(np.float32), visited)
+
+
+@pytest.mark.parametrize(("x", "y"), permutations(["x0", "x2", "a0", "a1"], 2))
+def test_any_two_dimensions_agree_with_autograd(arm, x, y):
+    cut = Cut(x, y, action="a1", holds={"x1": -1.5})
+    drawn = {kind: picture(arm, kind, columns=5, rows=4, cut=cut) for kind in ("q", "signal", "advantage")}
+    at = {"x0": 0.2, "x1": -1.5, "x2": 6.0, "a0": 0.0, "a1": 0.0}
+    assert {axis.word: value for axis, value in drawn["q"].held.items()} == pytest.approx(
+        {name: value for name, value in at.items() if name not in (x, y)}
+    )
+    at |= {x: drawn["q"].x.points[3], y: drawn["q"].y.points[1]}
+    point = torch.tensor([list(at.values())], dtype=torch.float64, requires_grad=True)
+    q = quality(arm.layout, torch.tensor(arm.weights).double(), point[:, :3], point[:, 3:])
+    assert drawn["q"].values[1, 3] == pytest.approx(q.item(), abs=1e-5)
+    assert drawn["signal"].values[1, 3] == pytest.approx(torch.autograd.grad(q, point)[0][0, 4].item())
+    assert np.abs(drawn["advantage"].values).max() > 0
+
+
+def test_an_unbounded_dimension_spans_the_states_visited(arm):
+    drawn = picture(arm, "greedy", cut=Cut("x2", "x1"))
+    assert (drawn.x.low, drawn.x.high, drawn.y.low, drawn.y.high) == (5, 9, -2, 2)
+
+
+@pytest.mark.parametrize(
+    ("kind", "cut", "words"),
+    [
+        ("q", Cut("x0", "x0"), "two dimensions"),
+        ("q", Cut("x7"), "choose from x0, x1, x2, a0, a1"),
+        ("q", Cut(action="x1"), "not an action"),
+        ("q", Cut("x1", holds={"x1": 0}), "cannot be held"),
+        ("q", Cut(holds={"x1": 7}), "from -2 to 2"),
+        ("greedy", Cut("x0", "a0"), "two other dimensions"),
+    ],
+)
+def test_a_plane_that_makes_no_sense_is_refused(arm, kind, cut, words):
+    with pytest.raises(Mistake, match=words):
+        picture(arm, kind, cut=cut)

@@ -40,9 +40,9 @@ def read_csv(path):
 def test_a_whole_report_stands_alone(cli, save, tmp_path):
     for n in range(3):
         save(f"e{n}", curve=[-900.0, -500.0, -200.0 - n][: 3 - (n == 2)]), save(f"d{n}", "ddpg")
-    save("graph", "neat", critic=False, task="mountain-car")
+    save("direct", "ga", critic=False, task="Other-v0")
     assert cli("teach", "e*", "d*", "--actor", 5, "--episodes", 2, "--set", "pupils=2").status == 0
-    assert cli("report", "e*", "d*", "graph", "teach-s0", "-o", "out/my (1).md").status == 0
+    assert cli("report", "e*", "d*", "teach-s0", "-o", "out/my (1).md").status == 0
     moved = Path("out").rename(tmp_path / "moved")
     text, folder = (moved / "my (1).md").read_text(), moved / "my (1)_files"
     assert links(moved / "my (1).md") == set(folder.iterdir())
@@ -51,7 +51,7 @@ def test_a_whole_report_stands_alone(cli, save, tmp_path):
         f"{part} {n}" in text for part, numbers in [("Table", "123"), ("Figure", "2345")] for n in numbers
     )
     assert all(
-        words in text for words in ["-1129.5 ± 194.5", "| neat | mountain-car | 1 |", "| numpy |", "| tau |"]
+        words in text for words in ["-1129.5 ± 194.5", "| ga | Other-v0 | 1 |", "| numpy |", "| tau |"]
     )
 
     analysis = evoq.analyze(["e*", "d*"])
@@ -132,3 +132,15 @@ def test_a_wrong_place_is_refused_and_nothing_is_lost(cli, save):
     cli("report", "a", "-o", "r.md", "--group", "x=z").refused("empty")
     assert sorted(path.name for path in Path().iterdir()) == ["data.npy", "runs"]
     assert Path("data.npy").read_text() == "mine"
+
+
+def test_neat_and_q_learning_get_a_section_of_their_own(cli, tmp_path):
+    short = {"population": 8, "generations": 2, "episodes_per_generation": 16, "fitness_episodes": 3}
+    evoq.run("neatq", name="a", **short)
+    evoq.run("neat", name="b", task="job-scheduling", **short)
+    evoq.run("qlearning", name="c", episodes=3, fitness_episodes=3)
+    assert cli("report", "*", "-o", "r.md").status == 0
+    text = (tmp_path / "r.md").read_text()
+    assert all(words in text for words in ["softmax NEAT+Q: champion", "-52.8", "generalised cμ", "Baldwin"])
+    made = {path.name for path in (tmp_path / "r_files").iterdir()}
+    assert {"baldwin.png", "baldwin.csv", "champion-1.png", "champion-2.png", "champion-3.png"} <= made

@@ -38,7 +38,7 @@ def test_the_true_q_is_the_discounted_return_that_follows(discount):
 class Shifted(TrueCritic):
     """The true Q plus 100, at any actions."""
 
-    def evaluate(self, observations, actions):
+    def evaluate(self, observations, actions, along=0):
         if np.ndim(actions) == 2:
             q = solve(PENDULUM, self.discount).q(*PENDULUM.locate(observations), actions)
             return q + 100, q

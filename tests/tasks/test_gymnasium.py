@@ -192,3 +192,23 @@ def test_an_exported_actor_acts_in_the_tasks_units_without_evoq(cli):
     for seen in (run.champion["visited"][:1], run.champion["visited"]):
         wanted = run.task.scale(learner.act(seen[None])[0])
         np.testing.assert_allclose(program(torch.tensor(seen)), wanted, atol=1e-5)
+
+
+def test_critics_of_a_task_with_two_actions_are_compared(cli):
+    for seed in range(2):
+        evoq.run("ddpg", task=REACH, seed=seed, **SHORT["ddpg"])
+    found = cli("analyze", "*", "--json").json
+    (own, across), _ = found["signal"]["matrix"]
+    assert own == 1 > abs(across) > 0
+    assert "true_q_r" not in found["critics"][0]
+    assert "along a1" in cli("map", "ddpg-s0", "--kind", "signal", "--x", "x2", "--y", "a1").out
+
+
+@pytest.mark.parametrize("method", ["neat", "neatq", "qlearning"])
+def test_discrete_methods_play_cartpole_and_resume_exactly(method, results):
+    options = {"task": "CartPole-v1(max_episode_steps=12)", "population": 6, "fitness_episodes": 3}
+    options |= {"assess_every": 2} if method == "qlearning" else {"episodes_per_generation": 12}
+    length = "episodes" if method == "qlearning" else "generations"
+    resumed = evoq.resume(evoq.run(method, **options, **{length: 2}), **{length: 4})
+    assert results(resumed) == results(evoq.run(method, **options, **{length: 4}))
+    assert 8 < resumed.summary()["champion"]["held_out"] <= 12
