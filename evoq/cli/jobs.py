@@ -6,8 +6,9 @@ import typer
 
 from evoq.cli.options import Assignments, Json, OneRun, Runs, SomeRuns
 from evoq.cli.output import print_json, print_summary, print_table, say
-from evoq.jobs.control import await_stop, request_stop
-from evoq.store.folders import runs_folder, select, select_one
+from evoq.cli.study import print_study
+from evoq.jobs.control import await_stop, request_stops
+from evoq.store.folders import distinct, is_live, runs_folder, runs_of, select_named, select_one
 from evoq.store.liveness import ACTIVE
 
 
@@ -21,21 +22,28 @@ def watch(pattern: OneRun, runs: Runs = None, json: Json = False) -> None:
             audience.progress(state)
             time.sleep(0.25)
     summary = run.summary()
-    (print_json if json else print_summary)(summary)
+    if run.is_study and not json:
+        print_study(run)
+    else:
+        (print_json if json else print_summary)(summary)
     if summary["status"] != "finished":
         raise typer.Exit(1)
 
 
 def stop(patterns: SomeRuns, runs: Runs = None) -> None:
-    """Stop queued and running runs, so that they can be resumed."""
-    chosen = select(runs_folder(runs), patterns)
-    # The queued go first, or they would take the seats that the others leave.
-    asked = [run for run in sorted(chosen, key=lambda run: run.status != "queued") if request_stop(run)]
+    """Stop queued and running runs or studies, so that they can be resumed."""
+    named = select_named(runs_folder(runs), patterns)
+    studies = [run for run in named if run.is_study]
+    # A study's runs outlive it if it is killed, and it must not take their stopping for their end.
+    theirs = [run for study in studies for run in runs_of(study, former=True) if is_live(run)]
+    chosen = distinct([*theirs, *named])
+    asked = request_stops(run for run in chosen if run.is_study)
+    asked += request_stops(run for run in chosen if not run.is_study)
     for run in chosen:
         await_stop(run)
         state = run.state()
         where = "{unit} {done} of {total}".format(**state["progress"])
-        say(f"{run.name} {'' if run in asked else 'was already '}{state['status']} at {where}")
+        say(f"{run.name} {'' if run in asked + theirs else 'was already '}{state['status']} at {where}")
 
 
 def limits(assignments: Assignments = None, runs: Runs = None) -> None:

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from evoq.cli import analysis, doctor, jobs, saved, training
+from evoq.cli import analysis, doctor, jobs, saved, study, training
 from evoq.cli.options import Runs
 from evoq.cli.output import say
 from evoq.errors import Failure, Mistake
@@ -22,7 +22,7 @@ app = typer.Typer(
 
 app.command("run")(training.run)
 app.command("settings")(training.settings)
-app.command("resume")(training.resume)
+app.command("resume")(study.resume)
 app.command("list")(saved.list_runs)
 app.command("show")(saved.show)
 app.command("watch")(jobs.watch)
@@ -31,6 +31,7 @@ app.command("limits")(jobs.limits)
 app.command("export")(saved.export)
 app.command("rm")(saved.rm)
 app.add_typer(analysis.commands)
+app.add_typer(study.commands)
 app.command("doctor")(doctor.doctor)
 
 

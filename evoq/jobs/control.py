@@ -1,11 +1,14 @@
 """Stopping runs. The request is a file in the run's folder, so it reaches any host and signals no process."""
 
 import time
+from collections.abc import Iterable
 
 from evoq.errors import Failure
 from evoq.store.folders import is_live
-from evoq.store.format import STOP
+from evoq.store.format import LOCK, STOP
+from evoq.store.liveness import beats_elsewhere, try_lock
 from evoq.store.run import Run
+from evoq.store.tickets import ticket_of
 
 PATIENCE_SECONDS = 60.0
 
@@ -15,7 +18,30 @@ def request_stop(run: Run) -> bool:
     live = is_live(run)
     if live:
         (run.path / STOP).touch()
+        _withdraw(run)
     return live
+
+
+def request_stops(runs: Iterable[Run]) -> list[Run]:
+    """Those that were asked. The queued go first, or they would take the seats that the others leave."""
+    return [run for run in sorted(runs, key=lambda run: run.status != "queued") if request_stop(run)]
+
+
+def _withdraw(run: Run) -> None:
+    """Cancel the job of a run that waits in Slurm's queue, where no process would see the request."""
+    status = run.last_word()
+    ticket = ticket_of(run.path, status)
+    if ticket is None or (status["status"] == "running" and beats_elsewhere(run.path, status)):
+        return
+    if lock := try_lock(run.path / LOCK):
+        from evoq.jobs.slurm import cancel
+        from evoq.store.writer import Writer
+
+        with Writer(run, lock) as writer:
+            if writer.status["status"] not in ("finished", "failed"):
+                writer.log("stopped, and its Slurm job cancelled")
+                writer.publish(status="stopped", job=None)
+                cancel(ticket)
 
 
 def await_stop(run: Run) -> None:
@@ -27,3 +53,4 @@ def await_stop(run: Run) -> None:
                 f"{run.name} has not stopped yet: its worker is process {state['pid']} on {state['host']}"
             )
         time.sleep(0.05)
+        _withdraw(run)  # its job may have gone back to the queue just before the request

@@ -5,15 +5,16 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import IO
 
-from evoq.errors import Mistake, unknown
+from evoq.errors import Damaged, Mistake, unknown
 from evoq.store import format as names
 from evoq.store.liveness import ACTIVE, has_worker, try_lock
+from evoq.store.roster import Member, Roster
 from evoq.store.run import Run
 
 PathLike = str | os.PathLike[str]
@@ -75,9 +76,64 @@ def all_runs(root: Path) -> list[Run]:
 
 
 def select(root: Path, patterns: list[str]) -> list[Run]:
-    """The runs that these names, paths or globs stand for, in order and each once."""
-    runs = [run for pattern in patterns for run in _find(root, pattern)]
+    """The runs that these names, paths, globs or studies stand for, in order and each once."""
+    named = select_named(root, patterns)
+    runs = distinct(each for run in named for each in (runs_of(run) if run.is_study else [run]))
+    if named and not runs:
+        raise Mistake(f"none of the runs of {named[0].name} is beside it: copy them too, or resume the study")
+    return runs
+
+
+def select_named(root: Path, patterns: list[str]) -> list[Run]:
+    """The same, with each study as itself."""
+    return distinct(run for pattern in patterns for run in _find(root, pattern))
+
+
+def distinct(runs: Iterable[Run]) -> list[Run]:
     return list({run.path: run for run in runs}.values())
+
+
+def runs_of(study: Run, former: bool = False) -> list[Run]:
+    """Those of a study's runs that exist; if `former`, with the ones for settings that it no longer has."""
+    roster = Roster.read(study.path)
+    return [run for run in locate(study, roster.members if former else roster.current) if run]
+
+
+def locate(study: Run, members: Sequence[Member]) -> list[Run | None]:
+    """Each member's run. Another run that has taken its name is not it."""
+    root = study.path.resolve().parent if study.path.is_symlink() else study.path.parent
+    named = [Run(root / str(member.name)) for member in members]
+    if all(member.id and _identity(run) == member.id for run, member in zip(named, members, strict=True)):
+        return list(named)
+    by_id = {identity: run for run in [*all_runs(root), *named] if (identity := _identity(run))}
+    return [by_id.get(member.id or "") for member in members]
+
+
+def _identity(run: Run) -> str | None:
+    try:
+        return str(run.manifest["id"])
+    except Damaged:
+        return None
+
+
+def with_own_runs(chosen: Sequence[Run]) -> list[Run]:
+    """What `rm` removes: these, after every run that the studies among them made and no other study lists."""
+    owned: list[Run] = []
+    for study in (run for run in chosen if run.is_study and not run.path.is_symlink()):
+        others = [run for run in all_runs(study.path.parent) if run.is_study]
+        staying = [other for other in others if all(other.path != run.path for run in chosen)]
+        shared = {member.id for other in staying for member in _roster(other).members}
+        runs = locate(study, [member for member in _roster(study).members if member.id not in shared])
+        owned += [run for run in runs if run and run.path.parent == study.path.parent]
+    return distinct([*owned, *chosen])
+
+
+def _roster(study: Run) -> Roster:
+    """Empty if it is past reading, so that a damaged study can be removed."""
+    try:
+        return Roster.read(study.path)
+    except Damaged:
+        return Roster()
 
 
 def select_one(root: Path, pattern: str) -> Run:
@@ -147,9 +203,23 @@ def remove(run: Run) -> list[Path]:
                     path.unlink()
             with suppress(OSError):
                 (folder / inner).rmdir()
+        if run.is_study:
+            _remove_findings(run)
         for name in names.FILES:
             (folder / name).unlink(missing_ok=True)
     left = sorted(folder.iterdir())
     if not left:
         folder.rmdir()
     return left
+
+
+def _remove_findings(study: Run) -> None:
+    folder = study.path.resolve()
+    figures = folder / f"{Path(names.REPORT).stem}_files"
+    for path in (folder / str(name) for name in _roster(study).files):
+        if path.parent.resolve() == figures and path.is_file():
+            path.unlink()
+    with suppress(OSError):
+        figures.rmdir()
+    for name in (names.REPORT, names.PLAN, names.ROSTER):
+        (folder / name).unlink(missing_ok=True)

@@ -20,6 +20,12 @@ PARTIAL = ".partial"
 
 MAIN_STREAM = "progress"
 
+STUDY = "study"
+"""The method of a study's own folder, which is a run with these files as well."""
+ROSTER = "study.json"
+PLAN = "study-plan.json"
+REPORT = "report.md"
+
 FILES = (CHECKPOINT, CHAMPION, INPUTS, LOG, STOP, STATUS, CONFIG, LOCK, MANIFEST)
 """In the order of removal: while the manifest lasts, an interrupted removal can be repeated."""
 

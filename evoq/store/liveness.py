@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from evoq.store.format import LOCK
+from evoq.store.tickets import awaits_job
 
 HEARTBEAT_SECONDS = 1.0
 SILENCE_SECONDS = 8.0
@@ -46,6 +47,11 @@ def is_held(path: Path) -> bool:
 
 
 def has_worker(folder: Path, status: dict[str, Any]) -> bool:
+    """Whether a process has the run, or Slurm will start one."""
+    return has_process(folder, status) or awaits_job(folder, status)
+
+
+def has_process(folder: Path, status: dict[str, Any]) -> bool:
     return is_held(folder / LOCK) or beats_elsewhere(folder, status)
 
 

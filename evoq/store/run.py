@@ -13,7 +13,9 @@ from typing import TYPE_CHECKING, Any
 from evoq.errors import Damaged, Mistake, unknown
 from evoq.store import format as names
 from evoq.store.files import read_arrays
-from evoq.store.liveness import ACTIVE, has_worker
+from evoq.store.liveness import ACTIVE, has_process
+from evoq.store.roster import Roster
+from evoq.store.tickets import awaits_job
 
 if TYPE_CHECKING:
     from evoq.arrays import Arrays, Floats
@@ -21,6 +23,10 @@ if TYPE_CHECKING:
     from evoq.tasks.base import TaskInfo
 
 Row = dict[str, Any]
+
+
+class NotTrained(Mistake, Damaged):
+    """A study was asked for what only its runs have. Whatever skips unreadable runs skips it too."""
 
 
 def blank_status() -> dict[str, Any]:
@@ -39,6 +45,7 @@ def blank_status() -> dict[str, Any]:
         "host": "",
         "pid": 0,
         "heartbeat": 0.0,
+        "job": None,
     }
 
 
@@ -70,6 +77,17 @@ class Run:
         return str(self.manifest["method"])
 
     @property
+    def is_study(self) -> bool:
+        try:
+            return self.method == names.STUDY
+        except Damaged:
+            return False
+
+    def _require_trained(self) -> None:
+        if self.is_study:
+            raise NotTrained(f"{self.name} is a study: name one of its runs, which `evoq show` lists")
+
+    @property
     def task(self) -> TaskInfo:
         from evoq.tasks.base import TaskInfo
 
@@ -83,6 +101,7 @@ class Run:
     def config(self) -> Settings:
         from evoq.config.resolve import validate
 
+        self._require_trained()
         values = self._parse(names.CONFIG, tomllib.loads)
         try:
             return validate(values)
@@ -97,7 +116,12 @@ class Run:
     def state(self) -> dict[str, Any]:
         """The worker's last word, with `crashed` in place of a claim to be at work that is no longer true."""
         state = self.last_word()
-        if state["status"] in ACTIVE and not has_worker(self.path, state):
+        claims_work = state["status"] in ACTIVE
+        if claims_work and has_process(self.path, state):
+            return state
+        if awaits_job(self.path, state):
+            state["status"], state["progress"]["seconds_left"] = "queued", None
+        elif claims_work:
             latest = self.last_word()  # it may have ended well, or been resumed, since the first reading
             if latest == state:
                 latest["status"], latest["progress"]["seconds_left"] = "crashed", None
@@ -122,9 +146,18 @@ class Run:
         known = {"name": self.name, "path": str(self.path), "id": None, "method": None, "created": None}
         try:
             known |= {key: self.manifest.get(key) for key in ("id", "method", "created")}
-            return known | self.state() | {"config": self._parse(names.CONFIG, tomllib.loads)}
+            summary = known | self.state() | {"config": self._parse(names.CONFIG, tomllib.loads)}
+            return summary | self._findings() if self.is_study else summary
         except Damaged as error:
             return known | blank_status() | {"status": "failed", "error": str(error), "config": {}}
+
+    def _findings(self) -> dict[str, Any]:
+        roster, report = Roster.read(self.path), self.path / names.REPORT
+        return {
+            "runs": [member.name for member in roster.current],
+            "claims": roster.claims,
+            "report": str(report) if report.exists() else None,
+        }
 
     @property
     def metrics(self) -> list[Row]:
@@ -162,6 +195,7 @@ class Run:
     @property
     def champion(self) -> Arrays:
         """The champion's arrays by name, with a sample of the states that it `visited`."""
+        self._require_trained()
         if not (self.path / names.CHAMPION).exists():
             raise Mistake(f"{self.name} has saved no champion yet: let it run, or resume it")
         return read_arrays(self.path / names.CHAMPION)[0]

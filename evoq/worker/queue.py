@@ -40,7 +40,7 @@ def detach(orders: Sequence[Order], root: Path) -> None:
     ]
     (root / QUEUE).mkdir(parents=True, exist_ok=True)
     with (root / QUEUE / LOG).open("ab") as log:
-        process = _spawn(
+        process = spawn(
             "evoq.worker.queue",
             [str(root.absolute())],
             [job["lock"] for job in jobs],
@@ -60,7 +60,7 @@ def _need(order: Order) -> Need:
     return Need(device, *kind.footprint(order.settings, order.task, order.writer.run.inputs).at(planned))
 
 
-def _spawn(module: str, arguments: list[str], files: list[Any], log: IO[bytes], **options: Any) -> Any:
+def spawn(module: str, arguments: list[str], files: list[Any], log: IO[bytes], **options: Any) -> Any:
     """A process in a session of its own, so that it outlives the terminal."""
     command = [sys.executable, "-P", "-m", module, *arguments]
     options = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log, **options}
@@ -85,14 +85,16 @@ def dispatch(root: Path, jobs: list[dict[str, Any]]) -> None:
                         _start(writer, seat, waiting[writer]["backend"])
 
 
+def thread_limits(threads: int) -> dict[str, str]:
+    """The environment variables that hold a worker to so many threads."""
+    return dict.fromkeys(["NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], str(threads))
+
+
 def _start(writer: Writer, seat: Seat, backend: str) -> None:
-    threads = dict.fromkeys(
-        ["NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], str(seat.threads)
-    )
     arguments = [str(writer.run.path), str(writer.fileno()), seat.device, backend]
     with (writer.run.path / LOG).open("ab") as log:
         files = [writer.fileno(), seat.lock.fileno()]
-        _spawn("evoq.worker.background", arguments, files, log, env=os.environ | threads)
+        spawn("evoq.worker.background", arguments, files, log, env=os.environ | thread_limits(seat.threads))
 
 
 if __name__ == "__main__":

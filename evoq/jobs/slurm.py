@@ -1,0 +1,102 @@
+"""What a study asks of Slurm for each run, and Slurm's own commands."""
+
+import math
+import re
+import shutil
+import subprocess
+from contextlib import suppress
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from evoq.config.base import Checked
+from evoq.errors import Mistake
+from evoq.store.tickets import ANSWER_SECONDS, Ticket, jobs_named
+
+OURS = ("array", "job-name", "output", "error", "signal", "no-requeue", "wrap", "nodes", "ntasks")
+"""Options of sbatch that the jobs depend on."""
+BASE_MEGABYTES = {"cpu": 1000, "cuda": 6000}
+"""What a worker's libraries and compilers take, beside the run's own arrays."""
+
+
+def _one_line(text: str) -> str:
+    if not text.isprintable():
+        raise ValueError("it should be one line")
+    return text
+
+
+def _free_options(options: dict[str, str | int | bool]) -> dict[str, str | int | bool]:
+    for name, value in options.items():
+        _one_line(str(value))
+        if not re.fullmatch(r"[a-z][a-z-]*", name) or name in OURS:
+            raise ValueError(f"{name!r} is not one of sbatch's long options that evoq leaves free")
+    return options
+
+
+Word = Annotated[str, AfterValidator(_one_line)]
+
+
+class SlurmSettings(Checked):
+    """A spec's [slurm] table. docs/studies.md describes it."""
+
+    partition: Word = ""
+    account: Word = ""
+    qos: Word = ""
+    constraint: Word = ""
+    minutes: int = Field(default=240, ge=2, le=10**6)
+    cpus: int = Field(default=1, ge=1, le=4096)
+    memory_gb: float = Field(default=0, ge=0, le=10**6)
+    gres: Word = ""
+    parallel: int = Field(default=256, ge=1, le=10**6)
+    setup: tuple[str, ...] = ()
+    options: Annotated[dict[str, str | int | bool], AfterValidator(_free_options)] = Field(
+        default_factory=dict
+    )
+
+    @property
+    def warning_seconds(self) -> int:
+        """How long before its time limit a job is told to save."""
+        return min(120, 15 * self.minutes)
+
+    def flags(self, device: str, host_bytes: int) -> dict[str, str | int | bool]:
+        """The options of sbatch for runs on "cpu" or "cuda" whose arrays take up to `host_bytes`."""
+        megabytes = self.memory_gb * 1024 or BASE_MEGABYTES[device] + 1.5 * host_bytes / 2**20
+        flags: dict[str, str | int | bool] = {
+            **self.model_dump(include={"partition", "account", "qos", "constraint"}),
+            "time": self.minutes,
+            "cpus-per-task": self.cpus,
+            "mem": f"{math.ceil(megabytes)}M",
+            "gres": (self.gres or "gpu:1") if device == "cuda" else "",
+            "requeue": True,
+        }
+        return {name: value for name, value in (flags | self.options).items() if value not in ("", False)}
+
+
+def check_request(flags: dict[str, str | int | bool]) -> None:
+    """Ask Slurm whether it would take such a job. Nothing is submitted."""
+    if missing := [name for name in ("sbatch", "srun", "squeue") if not shutil.which(name)]:
+        raise Mistake(f"Slurm's {missing[0]} is not here: go to a cluster's login node, or use --on local")
+    options = [f"--{name}" if value is True else f"--{name}={value}" for name, value in flags.items()]
+    answer = subprocess.run(
+        ["sbatch", "--test-only", *options, "--wrap=true"], capture_output=True, text=True, errors="replace"
+    )
+    if answer.returncode:
+        reason = (answer.stderr.strip().splitlines() or ["no reason given"])[0].removeprefix("sbatch: ")
+        raise Mistake(
+            f"Slurm refuses {' '.join(options)} ({reason.removeprefix('error: ')}): "
+            "change the spec's [slurm] table, or use --slurm KEY=VALUE"
+        )
+
+
+def cancel(ticket: Ticket) -> None:
+    """If Slurm misses this, the job finds its run stopped and ends at once."""
+    if job := (jobs_named(ticket.name) or {}).get(ticket.place):
+        with suppress(OSError, subprocess.SubprocessError):
+            subprocess.run(["scancel", job.id], capture_output=True, timeout=ANSWER_SECONDS)
+
+
+def requeue(ticket: Ticket) -> None:
+    """Requeue a job, unless Slurm is ending it: then it was cancelled, or is requeued already."""
+    job = (jobs_named(ticket.name) or {}).get(ticket.place)
+    if job and job.state == "RUNNING":
+        subprocess.run(["scontrol", "requeue", job.id], check=False)

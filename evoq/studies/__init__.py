@@ -1,0 +1,1 @@
+"""Studies: many runs from one spec, carried through to a report with verdicts."""

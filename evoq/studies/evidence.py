@@ -1,0 +1,53 @@
+"""What claims are judged on: a few numbers from each finished run."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from evoq.analysis import neat
+from evoq.analysis.analysis import PUBLISHED
+from evoq.arrays import Doubles
+from evoq.config.base import Settings
+from evoq.reports.dossier import Dossier
+from evoq.studies.plan import Plan
+
+
+class Taught(NamedTuple):
+    """Each critic's mean over its pupils, by group, at each of `episodes`: [assessments, critics]."""
+
+    episodes: list[int]
+    means: dict[str, Doubles]
+
+
+@dataclass
+class Evidence:
+    """Everything is by group. `rewards` is per episode of training: over the whole run, then at its end.
+
+    `matrices` are correlations by measure, in which `critics` has each group's places. `taught` is by actor.
+    """
+
+    settings: dict[str, Settings]
+    held_out: dict[str, list[float]] = field(default_factory=dict)
+    rewards: dict[str, list[tuple[float, float]]] = field(default_factory=dict)
+    critics: dict[str, list[int]] = field(default_factory=dict)
+    matrices: dict[str, Doubles] = field(default_factory=dict)
+    taught: dict[str, Taught] = field(default_factory=dict)
+
+
+def gather_evidence(plan: Plan, dossier: Dossier) -> Evidence:
+    found = Evidence({arm.group: arm.with_seed(0) for arm in plan.arms})
+    for group, entries in dossier.groups(trained=True).items():
+        found.held_out[group] = [entry.summary["champion"]["held_out"] for entry in entries]
+        for run in (entry.run for entry in entries if entry.run.method in neat.METHODS):
+            whole = np.array([row["return_mean"] for row in run.metrics], float).mean()
+            end = neat.final_return(run)
+            found.rewards.setdefault(group, []).append((whole, np.nan if end is None else end))
+    if analysis := dossier.analysis:
+        found.critics = analysis.members
+        found.matrices = {name: analysis.measures[name].matrix.filled(np.nan) for name in PUBLISHED}
+    for lesson in dossier.lessons:
+        for course in lesson.courses:
+            means = {group: course.means[:, places] for group, places in lesson.members.items()}
+            found.taught[course.actor] = Taught(course.episodes, means)
+    return found

@@ -1,0 +1,98 @@
+"""Leite, Candadai and Izquierdo (2020): evolved critics beside Bellman's, on the pendulum."""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from typing import Any
+
+from evoq.analysis.teaching import EARLY
+from evoq.config.resolve import resolve
+from evoq.config.words import as_typed
+from evoq.reports import published
+from evoq.studies.claims import Claim, Measured, Test, correlation, lead
+from evoq.studies.evidence import Evidence
+
+CITATION = published.CITATION
+PAPER_ACTOR = "400,300"
+
+EQUAL = 50.0
+"""Returns this close count as equal: 4% of the way from a stuck actor, -1,400, to the optimum, -137."""
+WEAK, STRONG = 0.3, 0.7
+"""The usual bounds of a moderate correlation."""
+ALIKE = 0.5
+
+QUICK_EQ: dict[str, Any] = {"population": 640, "episodes": 3, "generations": 25}
+
+
+def spec(preset: str) -> dict[str, Any]:
+    common = {"title": "Reinforcement learning beyond the Bellman equation"}
+    if preset != "quick":
+        return common | {"seeds": "0-19", "methods": ["eq", "ddpg"], "teach": {"preset": "paper"}}
+    # As in the paper, fresh actors learn at the rate that eQ's did, and are assessed after one eQ lifetime.
+    eq = resolve("eq", preset, QUICK_EQ)
+    teach = {
+        "actors": [[5], [20, 10], eq["actor"]],
+        "actor_rate": eq["actor_rate"],
+        "assess_every": eq["episodes"],
+        "episodes": 10 * eq["episodes"],
+    }
+    return common | {"seeds": "0-9", "methods": {"eq": QUICK_EQ, "ddpg": {}}, "teach": teach}
+
+
+def claims(found: Evidence) -> list[Claim]:
+    """They are about the study's first group of each method."""
+    first = {settings.method: group for group, settings in reversed(found.settings.items())}
+    eq, ddpg = first.get("eq", ""), first.get("ddpg", "")
+    champions = lead(found.held_out.get(eq, []), found.held_out.get(ddpg, []))
+
+    def likeness(measure: str, a: str, b: str, **claimed: float) -> Test:
+        groups = [found.critics.get(first.get(method, ""), []) for method in dict.fromkeys([a, b])]
+        ours = correlation(found.matrices[measure], *groups) if found.matrices else Measured()
+        names = [published.METHODS[method] for method in (a, b)]
+        figure = f"mean r within {names[0]}" if a == b else f"mean r of {names[0]} with {names[1]}"
+        return Test(figure, ours, published=_mean(published.CORRELATIONS[measure][a, b]), **claimed)
+
+    return [
+        Claim(
+            "eQ and DDPG train actors equally well.",
+            [Test("champions' held-out return, eQ less DDPG", champions, -EQUAL, EQUAL)],
+        ),
+        Claim(
+            "eQ critics teach the architecture that they evolved with faster than DDPG's, and others worse.",
+            list(_teaching(found, eq, ddpg)),
+        ),
+        Claim(
+            "DDPG's Q-maps resemble each other, and eQ's resemble nothing.",
+            [
+                likeness("q", "ddpg", "ddpg", above=ALIKE),
+                likeness("q", "eq", "eq", above=-WEAK, below=WEAK),
+                likeness("q", "ddpg", "eq", above=-WEAK, below=WEAK),
+            ],
+        ),
+        Claim(
+            "All the training signals are moderately alike.",
+            [
+                likeness("signal", *pair, above=WEAK, below=STRONG)
+                for pair in published.CORRELATIONS["signal"]
+            ],
+        ),
+    ]
+
+
+def _teaching(found: Evidence, eq: str, ddpg: str) -> Iterator[Test]:
+    """Fresh actors at the first assessment that is at least one eQ lifetime in."""
+    own = as_typed(found.settings[eq]["actor"]) if eq else PAPER_ACTOR
+    lifetime = found.settings[eq]["episodes"] if eq else EARLY
+    for actor in [own, *([other for other in found.taught if other != own] or ["other"])]:
+        ours, when = Measured(), lifetime
+        taught = found.taught.get(actor)
+        if taught and {eq, ddpg} <= taught.means.keys() and taught.episodes[-1] >= lifetime:
+            n = bisect_left(taught.episodes, lifetime)
+            ours, when = lead(taught.means[eq][n], taught.means[ddpg][n]), taught.episodes[n]
+        row = published.TEACHING.get((PAPER_ACTOR if actor == own else actor, EARLY))
+        theirs = _mean(row[1]) - _mean(row[0]) if row else None
+        figure = f"{actor} actors{' (its own)' * (actor == own)} after {when} episodes, eQ less DDPG"
+        yield Test(figure, ours, published=theirs, **{"above" if actor == own else "below": 0.0})
+
+
+def _mean(printed: str) -> float:
+    return float(printed.partition(" ±")[0])

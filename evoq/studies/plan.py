@@ -1,0 +1,82 @@
+"""A study, checked and spelled out. Its folder keeps this, so it goes on without the spec."""
+
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from pydantic import Field, ValidationError
+
+from evoq.config.base import Checked, Settings
+from evoq.config.resolve import validate
+from evoq.errors import Damaged
+from evoq.jobs.slurm import SlurmSettings
+from evoq.store.files import write_text
+from evoq.store.format import PLAN
+
+TEACHING = "teach"
+"""The group of a study's teaching run."""
+
+
+class Arm(Checked):
+    """One method at one point of the grid. `settings` has every setting but the seed."""
+
+    group: str
+    settings: dict[str, Any]
+
+    def with_seed(self, seed: int) -> Settings:
+        return validate({**self.settings, "seed": seed})
+
+
+class OwnClaim(Checked):
+    """The champions of group `better` score over `by` more than those of `than`, held out."""
+
+    better: str
+    than: str
+    by: float = 0.0
+    text: str = ""
+
+
+class Slot(NamedTuple):
+    group: str
+    settings: Settings
+
+
+class Plan(Checked):
+    """`source` is the paper or file that it came from, and `paper` the one whose claims it tests."""
+
+    source: str
+    preset: str
+    title: str
+    seeds: list[int]
+    arms: list[Arm]
+    teach: dict[str, Any] | None = None
+    paper: str = ""
+    claims: list[OwnClaim] = Field(default_factory=list)
+    on: Literal["local", "slurm"] = "local"
+    device: str = "auto"
+    backend: str = "auto"
+    keep_state: bool = False
+    slurm: SlurmSettings = SlurmSettings()
+
+    def slots(self) -> list[Slot]:
+        """Seed by seed, so that a study that is cut short has about as many runs in each group."""
+        return [Slot(arm.group, arm.with_seed(seed)) for seed in self.seeds for arm in self.arms]
+
+    @property
+    def teachers(self) -> list[Arm]:
+        return [arm for arm in self.arms if "critic" in arm.settings]
+
+    @property
+    def runs(self) -> int:
+        return len(self.seeds) * len(self.arms) + (self.teach is not None)
+
+    def save(self, folder: Path) -> None:
+        write_text(folder, PLAN, self.model_dump_json(indent=1))
+
+    @classmethod
+    def load(cls, folder: Path) -> "Plan":
+        try:
+            return cls.model_validate_json((folder / PLAN).read_bytes())
+        except (OSError, ValidationError) as error:
+            raise Damaged(
+                f"cannot read {folder / PLAN}: type the study's `evoq study` command again"
+            ) from error

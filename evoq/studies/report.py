@@ -1,0 +1,113 @@
+"""A study's report: what was run, what is missing and the verdicts, then the usual sections."""
+
+import math
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from evoq.reports.document import Block, Data, Heading, Table
+from evoq.reports.dossier import Dossier
+from evoq.reports.report import write_report
+from evoq.reports.sections import SECTIONS
+from evoq.reports.tables import NONE
+from evoq.store.format import REPORT
+from evoq.store.run import Run
+from evoq.studies.claims import RULE, Claim, Test, lead
+from evoq.studies.evidence import Evidence, gather_evidence
+from evoq.studies.papers import PAPERS
+from evoq.studies.plan import Plan
+
+
+class Absence(NamedTuple):
+    """A run that did not finish."""
+
+    name: str
+    group: str
+    status: str
+    reason: str
+
+
+def write_study_report(
+    plan: Plan, finished: dict[Run, str], absences: Sequence[Absence], folder: Path
+) -> tuple[list[dict[str, Any]], list[Path]]:
+    """`finished` has each run's group. Gives the verdicts, and the files that the report links to."""
+    claims: list[Claim] = []
+
+    def opening(dossier: Dossier) -> Iterator[Block]:
+        claims.extend(claims_of(plan, gather_evidence(plan, dossier)))
+        yield from _account(plan, absences)
+        yield from _verdicts(claims)
+        if finished:
+            yield Heading("Overview")
+
+    labels = {run.name: group for run, group in finished.items()}
+    sections = [opening, *(SECTIONS if finished else ())]
+    written = write_report(list(finished), folder / REPORT, "png", labels, sections, title=plan.title)
+    verdicts = [{"number": n, "text": c.text, "verdict": c.verdict} for n, c in enumerate(claims, 1)]
+    return verdicts, written.files
+
+
+def claims_of(plan: Plan, found: Evidence) -> list[Claim]:
+    claims = PAPERS[plan.paper].claims(found) if plan.paper else []
+    for own in plan.claims:
+        ours = lead(found.held_out.get(own.better, []), found.held_out.get(own.than, []))
+        test = Test(f"champions' held-out return, {own.better} less {own.than}", ours, above=own.by)
+        claims.append(Claim(own.text or f"{own.better} scores better than {own.than}.", [test]))
+    return claims
+
+
+def _account(plan: Plan, absences: Sequence[Absence]) -> Iterator[Block]:
+    seeds = f"{len(plan.seeds)} seed{'s' * (len(plan.seeds) > 1)}"
+    teaching = ", and a run in which their critics teach" * (plan.teach is not None)
+    yield (
+        f"The study {plan.source}, at preset {plan.preset}: {seeds} "
+        f"of each group{teaching}. {plan.runs - len(absences)} of {plan.runs} runs finished."
+    )
+    if plan.paper:
+        smaller = (
+            " This preset is far smaller than the paper's, so its verdicts hold for these settings only."
+        )
+        yield f"It tests the claims of {PAPERS[plan.paper].citation}." + smaller * (plan.preset == "quick")
+    if absences:
+        yield Heading("Runs that did not finish")
+        yield "These are in no figure or verdict below, which may flatter a group that tends to fail."
+        yield Table("Missing runs", ["run", "group", "status", "reason"], absences, 4)
+
+
+def _verdicts(claims: Sequence[Claim]) -> Iterator[Block]:
+    if not claims:
+        return
+    yield Heading("Claims")
+    yield RULE
+    header = ["figure", "claimed", "ours", "95% interval", "runs", "published", "test"]
+    for number, claim in enumerate(claims, 1):
+        yield f"Claim {number}: {claim.verdict}"
+        yield Table(claim.text, header, [_row(test) for test in claim.tests], 2)
+    rows = [
+        {"claim": number, "verdict": claim.verdict, "figure": test.figure, "outcome": test.outcome}
+        | {name: getattr(test.ours, name) for name in ("value", "low", "high")}
+        | {name: getattr(test, name) for name in ("above", "below", "published")}
+        for number, claim in enumerate(claims, 1)
+        for test in claim.tests
+    ]
+    yield Data("claims", "each test at full precision.", rows)
+
+
+def _row(test: Test) -> list[str]:
+    above, below, ours = _figure(test.above, "g"), _figure(test.below, "g"), test.ours
+    claimed = (
+        f"{above} to {below}"
+        if NONE not in (above, below)
+        else f"over {above}"
+        if below == NONE
+        else f"under {below}"
+    )
+    interval = NONE if ours.low is None else f"{_figure(ours.low)} to {_figure(ours.high)}"
+    runs = " and ".join(map(str, ours.runs)) or NONE
+    return [test.figure, claimed, _figure(ours.value), interval, runs, _figure(test.published), test.outcome]
+
+
+def _figure(value: float | None, style: str = "") -> str:
+    if value is None or not math.isfinite(value):
+        return NONE
+    return format(value, style or ("z.2f" if abs(value) < 10 else ".1f"))

@@ -1,0 +1,209 @@
+"""From a spec, and what the user typed beside it, to a plan. Any mistake is found here, in one line."""
+
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from itertools import product
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from evoq.analysis.groups import MOST_GROUPS
+from evoq.config.base import Checked, Settings
+from evoq.config.catalogue import METHODS, settings_class
+from evoq.config.resolve import check, layered, read_toml, resolve
+from evoq.config.words import as_typed
+from evoq.errors import Mistake, unknown
+from evoq.jobs.slurm import SlurmSettings
+from evoq.studies.papers import PAPERS
+from evoq.studies.plan import TEACHING, Arm, OwnClaim, Plan
+from evoq.worker.orders import MOST_RUNS, parse_seeds
+
+Values = dict[str, Any]
+
+
+def _tables(methods: Any) -> Any:
+    """A list of methods is short for a table each."""
+    names = methods.replace(",", " ").split() if isinstance(methods, str) else methods
+    return {str(name): {} for name in names} if isinstance(names, list) else names
+
+
+class Spec(Checked):
+    """The file's own entries. docs/studies.md describes them."""
+
+    title: str = ""
+    preset: str = "quick"
+    seeds: str | list[int] = "0-4"
+    methods: Annotated[dict[str, Values], BeforeValidator(_tables)] = Field(default_factory=dict)
+    settings: Values = Field(default_factory=dict)
+    grid: Values = Field(default_factory=dict)
+    teach: Values | None = None
+    paper: str = ""
+    claims: list[Values] = Field(default_factory=list)
+    slurm: Values = Field(default_factory=dict)
+
+
+def make_plan(
+    source: str,
+    preset: str | None = None,
+    seeds: str | None = None,
+    changes: Mapping[str, Any] | None = None,
+    slurm: Mapping[str, Any] | None = None,
+    **how: Any,
+) -> Plan:
+    """`source` is a paper's name or a file. `changes` are those of --set, and `how` goes in the plan."""
+    values = _read(source, preset or "quick")
+    with _about(source):
+        if isinstance(count := values.get("seeds"), int):
+            raise Mistake(f'seeds = {count} is unclear: write a range, such as "0-4", or a list, such as [3]')
+        spec = check(Spec, values, "spec entry", f"choose from {', '.join(Spec.model_fields)}")
+        preset, changes = preset or spec.preset, dict(changes or {})
+        chosen = _seeds(spec.seeds if seeds is None else seeds)
+        arms = _arms(spec, preset, changes)
+        if (total := len(arms) * len(chosen)) > MOST_RUNS:
+            raise Mistake(
+                f"that makes {total:,} runs, and a study has at most {MOST_RUNS:,}: use fewer seeds"
+            )
+        if spec.paper and spec.paper not in PAPERS:
+            raise unknown("paper", spec.paper, PAPERS)
+        return Plan(
+            source=Path(source).name,
+            preset=preset,
+            title=spec.title or Path(source).stem,
+            seeds=chosen,
+            arms=arms,
+            teach=_teach(spec, preset, arms, _addressed(changes, TEACHING)),
+            paper=spec.paper,
+            claims=[_claim(claim, arms) for claim in spec.claims],
+            slurm=check(SlurmSettings, {**spec.slurm, **(slurm or {})}, "Slurm setting"),
+            **how,
+        )
+
+
+def usual_name(plan: Plan) -> str:
+    """leite-quick and the like. A file's study has the file's name, and its preset unless that is quick."""
+    stem = Path(plan.source).stem
+    return f"{stem}-{plan.preset}" if plan.source in PAPERS or plan.preset != "quick" else stem
+
+
+def _read(source: str, preset: str) -> Values:
+    if paper := PAPERS.get(source):
+        if preset not in paper.presets:
+            raise unknown(f"{source} preset", preset, paper.presets)
+        return paper.spec(preset) | {"paper": source}
+    path = Path(source).expanduser()
+    if not path.is_file() and path.suffix.lower() != ".toml":
+        raise unknown("study", source, PAPERS, f"choose from {', '.join(PAPERS)}, or name a SPEC.toml")
+    return read_toml(path)
+
+
+@contextmanager
+def _about(where: str) -> Iterator[None]:
+    try:
+        yield
+    except Mistake as error:
+        raise Mistake(f"{where}: {error}") from None
+
+
+def _seeds(seeds: str | list[int]) -> list[int]:
+    try:
+        return parse_seeds(seeds if isinstance(seeds, str) else ",".join(map(str, seeds)))
+    except Mistake as error:
+        raise Mistake(str(error).removeprefix("--")) from None
+
+
+def _addressed(changes: Mapping[str, Any], label: str) -> Values:
+    """The changes typed as LABEL.KEY=VALUE."""
+    split = ((*key.rpartition("."), value) for key, value in changes.items())
+    return {key: value for owner, _, key, value in split if owner == label.replace("-", "_")}
+
+
+def _arms(spec: Spec, preset: str, changes: Mapping[str, Any]) -> list[Arm]:
+    if not spec.methods:
+        raise Mistake('a spec needs methods: add a line such as methods = ["eq", "ddpg"]')
+    methods = {label: str(table.get("method", label)) for label, table in spec.methods.items()}
+    for label, method in methods.items():
+        if method not in METHODS:
+            raise unknown("method", method, METHODS)
+        if label == TEACHING or not label.strip() or len(label) > 60:
+            raise Mistake(f"{label!r} cannot label a method: use another name, of up to 60 characters")
+    plain = {key: value for key, value in changes.items() if "." not in key}
+    labels = [label.replace("-", "_") for label in [*methods, *[TEACHING] * (spec.teach is not None)]]
+    for owner in (key.rpartition(".")[0] for key in changes if "." in key):
+        if owner not in labels:
+            raise unknown("label in --set", owner, labels)
+    known = dict.fromkeys(name for method in methods.values() for name in settings_class(method).model_fields)
+    for name in [*spec.settings, *spec.grid, *plain]:
+        if name not in known:
+            raise unknown(
+                "setting", name, known, "no method of this study has it; see `evoq settings METHOD`"
+            )
+    arms: list[Arm] = []
+    for label, method in methods.items():
+        with _about(label):
+            arms += _points(spec, label, method, preset, plain, _addressed(changes, label))
+    if len(arms) > MOST_GROUPS:
+        raise Mistake(f"that makes {len(arms)} groups, and at most {MOST_GROUPS} can be compared: use fewer")
+    for n, arm in enumerate(arms):
+        if twin := next((o for o in arms[:n] if o.settings == arm.settings or o.group == arm.group), None):
+            raise Mistake(f"{twin.group} and {arm.group} are the same: drop one, or tell them apart")
+    return arms
+
+
+def _points(spec: Spec, label: str, method: str, preset: str, plain: Values, typed: Values) -> Iterator[Arm]:
+    """In order of force: the preset, [settings], [grid], the method's own table and grid, and --set."""
+
+    def fitting(values: Values) -> Values:
+        return {name: value for name, value in values.items() if name in settings_class(method).model_fields}
+
+    own = {name: value for name, value in spec.methods[label].items() if name != "method"}
+    preset, own_grid, typed = str(own.pop("preset", preset)), own.pop("grid", {}), fitting(plain) | typed
+    if not isinstance(own_grid, dict):
+        raise Mistake("grid should be a table, such as grid = {population = [32, 64]}")
+    grid = {name: values for name, values in fitting(spec.grid).items() if name not in own} | own_grid
+    grid = {name: values for name, values in grid.items() if name not in typed}
+    fixed = fitting(spec.settings) | own | typed
+    for name, values in grid.items():
+        if not (isinstance(values, list) and values):
+            raise Mistake(f"the grid's {name} should be a list of values, such as {name} = [1, 2]")
+    if {"seed", "method"} & {*grid, *fixed}:
+        raise Mistake("a study sets seed and method itself: use its seeds and methods")
+    if (count := math.prod(map(len, grid.values()))) > MOST_GROUPS:
+        raise Mistake(f"the grid has {count:,} points, and at most {MOST_GROUPS} can be compared: use fewer")
+    for point in product(*grid.values()):
+        settings = resolve(method, preset, fixed, dict(zip(grid, point, strict=True)))
+        words = [f"{name}={as_typed(settings[name])}" for name, values in grid.items() if len(values) > 1]
+        yield Arm(group=" ".join([label, *words]), settings=_values(settings, without="seed"))
+
+
+def _values(settings: Settings, without: str = "") -> Values:
+    return settings.model_dump(mode="json", exclude={without})
+
+
+def _teach(spec: Spec, preset: str, arms: list[Arm], typed: Values) -> Values | None:
+    if spec.teach is None:
+        return None
+    with _about(TEACHING):
+        tasks = {arm.settings["task"] for arm in arms if "critic" in arm.settings}
+        if len(tasks) != 1:
+            raise Mistake("teaching needs critics of one task: use eq, ddpg or td3 on one, or drop [teach]")
+        own = spec.teach | typed
+        own_preset, task = str(own.pop("preset", preset)), tasks.pop()
+        if own.get("task", task) != task:
+            raise Mistake(f"the critics learn {task}, and teach that: drop 'task'")
+        return _values(layered(TEACHING, own_preset, own, {"task": task}))
+
+
+def _claim(values: Values, arms: list[Arm]) -> OwnClaim:
+    if not {"better", "than"} <= values.keys():
+        raise Mistake('a claim names two groups, as in better = "eq" and than = "ddpg"')
+    claim, tasks = check(OwnClaim, values, "entry of a claim"), {a.group: a.settings["task"] for a in arms}
+    for group in (claim.better, claim.than):
+        if group not in tasks:
+            raise unknown("group in a claim", group, tasks)
+    if claim.better == claim.than or tasks[claim.better] != tasks[claim.than]:
+        raise Mistake(
+            f"a claim compares two groups on one task, which {claim.better} and {claim.than} are not"
+        )
+    return claim
