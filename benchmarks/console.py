@@ -62,7 +62,8 @@ def keys(study: Path, many: Path) -> Iterator[Row]:
             ("4", "π/2", "move a heatmap's cursor", [RIGHT] * 15),
             ("", "", "step a heatmap through ω", [*"]" * 8, *"[" * 8]),
             ("5", "Table 2", "move in a matrix", [RIGHT] * 15),
-            ("2", "Settings of", "move in the form", [DOWN] * 7),
+            ("2", "Settings of", "change the form's method", [RIGHT, LEFT] * 5),
+            ("", "", "move in the form", [DOWN] * 7),
             ("", "", "type a setting", [*"12345", *"\x7f" * 5]),
         ]:
             terminal.press(key)
@@ -78,7 +79,11 @@ def heatmap_bytes(study: Path, colours: str) -> int:
         terminal.expect("Runs: 40")
         terminal.press("4")
         terminal.expect("π/2")
-        return press(terminal, [*"]]],,+[]++++[]m[[[..-----[],"])[1]
+        most = 0
+        for change in ("", "+", "+", "+++", "m", "-----"):
+            terminal.press(change)
+            most = max(most, press(terminal, [*"]],[[."])[1])
+        return most
 
 
 def rows(folder: Path) -> Iterator[Row]:

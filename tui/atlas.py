@@ -9,18 +9,21 @@ import numpy as np
 
 from evoq.analysis import space
 from evoq.analysis.critics import Critic, critics_of, snapshot_of
-from evoq.analysis.maps import Picture, picture
+from evoq.analysis.maps import KINDS, Cut, Picture, describe_held, picture
 from evoq.analysis.palette import Scale
 from evoq.config.catalogue import DERIVED
 from evoq.errors import Failure, Mistake
 from evoq.store.format import CHAMPION
 from tui.background import reason
 from tui.library import Entry
-from tui.widgets.figure import Axis
+from tui.widgets.figure import Axis, brief
 from tui.widgets.heatmap import Grid
 
 ROWS, COLUMNS = 81, 201
 """Odd, so that zero is on the grid."""
+
+SLICES = 16
+"""Steps over the range of the dimension that is held. For the pendulum's ω, each is 1."""
 
 _QUANTITIES = {"q": "Q", "signal": "dQ/da", "advantage": "A", "greedy": "a", "value": "V"}
 
@@ -33,10 +36,14 @@ class Subject(NamedTuple):
 
 
 class View(NamedTuple):
-    """`moment` is a share of each run's training so far; None is the champion."""
+    """`across` numbers the state's dimension on the x axis, and `shift` moves the next one by `SLICES`.
+
+    `moment` is a share of each run's training so far; None is the champion.
+    """
 
     kind: str = "q"
-    omega: float = 0.0
+    across: int = 0
+    shift: int = 0
     moment: float | None = None
     shared_scale: bool = False
 
@@ -47,6 +54,7 @@ class Sheet(NamedTuple):
     title: str
     content: Grid | str
     moments: list[float]
+    held: str = ""
 
 
 def subjects_of(entries: Sequence[Entry]) -> list[Subject]:
@@ -75,10 +83,22 @@ def _sheet(subject: Subject, view: View) -> Sheet:
     try:
         kept = subject.entry.run.snapshots
         critic, title = _critic(subject, kept, view.moment)
-        grid = grid_of(picture(critic, view.kind, view.omega, COLUMNS, ROWS), view.kind, title)
+        drawn = _picture(critic, view)
     except Exception as error:  # one bad run must not blank those beside it
         return Sheet(subject.entry.name, reason(error), [])
-    return Sheet(title, grid, [done / max(kept[-1], 1) for done in kept])
+    moments = [done / max(kept[-1], 1) for done in kept]
+    return Sheet(title, grid_of(drawn, view.kind, title), moments, describe_held(drawn.held, most=2))
+
+
+def _picture(critic: Critic, view: View) -> Picture:
+    dimensions = space.dimensions_of(critic.task, critic.visited)
+    others = list(zip(dimensions.states, dimensions.usual.tolist(), strict=False))
+    across, _ = others.pop(view.across % len(others))
+    holds = {
+        axis.word: min(max(usual + view.shift / SLICES * (axis.high - axis.low), axis.low), axis.high)
+        for axis, usual in (others[:1] if KINDS[view.kind].sliced else others[1:2])
+    }
+    return picture(critic, view.kind, columns=COLUMNS, rows=ROWS, cut=Cut(x=across.word, holds=holds))
 
 
 def _critic(subject: Subject, kept: list[int], moment: float | None) -> tuple[Critic, str]:
@@ -101,4 +121,4 @@ def _axis(axis: space.Axis) -> Axis:
     if axis.high == np.pi:
         marks = zip(np.linspace(-np.pi, np.pi, 5).tolist(), ("-π", "-π/2", "0", "π/2", "π"), strict=True)
         return Axis(axis.low, axis.high, axis.symbol, marks=list(marks))
-    return Axis(axis.low, axis.high, axis.symbol, marks=[(at, f"{at:g}") for at in axis.resized(5).points])
+    return Axis(axis.low, axis.high, axis.symbol, marks=[(at, brief(at)) for at in axis.resized(5).points])

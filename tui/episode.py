@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evoq.analysis.space import space_of
+from evoq.analysis.space import PENDULUM, is_pendulum
 from evoq.arrays import Doubles
 from evoq.errors import Mistake
 from evoq.networks.layout import Layout
@@ -24,7 +24,7 @@ class Episodes(NamedTuple):
 def play(run: Run, starts: Doubles) -> Episodes:
     """The champion's episodes from `starts` [n, (θ, ω)], without noise."""
     info, champion = run.task, run.champion
-    if info.name != Pendulum.info.name:
+    if not is_pendulum(info):
         raise Mistake(f"only the pendulum can be played back, and {run.name} learned {info.name}")
     if "actor" not in champion:
         raise Mistake(f"{run.name} has no actor to play back")
@@ -35,7 +35,7 @@ def play(run: Run, starts: Doubles) -> Episodes:
     swings, steps = Pendulum().begin(starts, np.tile(Pendulum.parameters, (len(starts), 1))), []
     for _ in range(info.horizon):
         units = swings.observations
-        state = space_of(info).locate(units)
+        state = PENDULUM.locate(units)
         for weights, bias in layers:
             units = np.maximum(units @ weights + bias, 0)
         actions = np.tanh(units @ last + last_bias)

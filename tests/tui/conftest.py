@@ -49,7 +49,10 @@ class User:
         calm = 0
         while calm < 2:
             await self.pilot.pause(0.005)
-            calm = 0 if any(not worker.is_finished for worker in self.app.workers) else calm + 1
+            working = any(not worker.is_finished for worker in self.app.workers)
+            widgets = self.page.walk_children(with_self=True)
+            unsettled = any(widget.message_queue_size or widget._layout_required for widget in widgets)
+            calm = 0 if working or unsettled else calm + 1
 
     async def press(self, *keys):
         for key in keys:

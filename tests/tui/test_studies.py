@@ -95,15 +95,24 @@ async def test_marked_critics_stand_side_by_side_in_step(console, study):
         assert "ddpg-s0" not in user.screen
 
 
-async def test_runs_that_cannot_be_mapped_say_why(console, runs):
+async def test_runs_without_a_critic_or_on_another_task(console, runs):
     samples.save(runs, "bare", without=["critic", "actor"])
-    samples.save(runs, "elsewhere", task=replace(Pendulum.info, name="Other-v0"))
+    other = replace(Pendulum.info, name="Other-v0", observation_names=("x0", "x1", "x2"))
+    critic = critics_of(samples.save(runs, "elsewhere", task=other))[0]
     async with console("a", "4", size=(200, 50)) as user:
-        await user.sees("bare has no critic", "Other-v0 cannot be mapped")
+        await user.press("x", "x", "right_square_bracket")
+        await user.sees("bare has no critic", "x2 = 0.00")
+        held = np.median(critic.visited.astype(float), axis=0) + np.array([2 / 16, 0, 0])
+        expected = critic.evaluate(np.array([[*held[:2], 0.0]]), np.zeros(1))[0].item()
+        assert user.page.panels[1].reading == pytest.approx(expected)
         await user.press("a")
         await user.sees("bare has no actor")
-        await user.press("escape", "5")
-        await user.sees("Other-v0 cannot be mapped")
+        await user.press("escape", "minus", "n", "a")
+        await user.sees("only the pendulum can be played back")
+        samples.save(runs, "pendulum")
+        await user.refresh()
+        await user.press("escape", "1", "a", "5")
+        await user.sees("elsewhere learned Other-v0")
 
 
 async def test_each_row_of_an_import_has_a_map(console, cli):

@@ -10,8 +10,7 @@ from textual.containers import Container
 from textual.widgets import Static
 
 from evoq.analysis.maps import KINDS
-from evoq.analysis.space import PENDULUM
-from tui.atlas import COLUMNS, ROWS, Sheet, Subject, View, sheets_of, subjects_of
+from tui.atlas import COLUMNS, ROWS, SLICES, Sheet, Subject, View, sheets_of, subjects_of
 from tui.background import Errand
 from tui.look import MUTED
 from tui.screens.page import Study, after
@@ -20,7 +19,6 @@ from tui.widgets.heatmap import Grid, Heatmap
 LAYOUTS = {1: (1, 1), 2: (2, 1), 3: (3, 1), 4: (2, 2), 6: (3, 2), 9: (3, 3)}
 """Columns and rows, by the number of panels."""
 SMALLEST = 26, 9
-OMEGA_STEP = 1.0
 FILM_SECONDS = 0.2
 
 
@@ -35,8 +33,14 @@ class Maps(Study):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("m", "kind(1)", "map", tooltip="Q, training signal, advantage, greedy action or its value."),
         Binding("M", "kind(-1)"),
-        Binding("right_square_bracket", "omega(1)", "ω", key_display="[ ]", tooltip="Step through ω."),
-        Binding("left_square_bracket", "omega(-1)"),
+        Binding(
+            "right_square_bracket",
+            "shift(1)",
+            "ω",
+            key_display="[ ]",
+            tooltip="Step through ω, or whatever is held.",
+        ),
+        Binding("left_square_bracket", "shift(-1)"),
         Binding("full_stop", "moment(1)", "training", key_display=", .", tooltip="Step through training."),
         Binding("comma", "moment(-1)"),
         Binding("greater_than_sign", "moment(10)", key_display="< >", tooltip="The same, ten at a time."),
@@ -49,6 +53,7 @@ class Maps(Study):
         ),
         Binding("minus", "panels(-1)"),
         Binding("t", "film", "film", tooltip="Play through training, or pause."),
+        Binding("x", "across", tooltip="Put the state's next dimension on the x axis."),
         Binding("s", "scale", "scale", tooltip="One colour scale for all panels, or each its own."),
     ]
 
@@ -60,7 +65,7 @@ class Maps(Study):
         self.panels = [Heatmap() for _ in range(max(LAYOUTS))]
         self.status = Static(classes="line")
         self._choice: object = None
-        self._shown = self.view, 1
+        self._shown, self._held = (self.view, 1), ""
         self._listing, self._drawing = Errand(self, self._say), Errand(self, self._say)
 
     def body(self) -> ComposeResult:
@@ -126,10 +131,14 @@ class Maps(Study):
         styles.grid_size_columns, styles.grid_size_rows = LAYOUTS[min(n for n in LAYOUTS if n >= len(sheets))]
         for n, panel in enumerate(self.panels):
             panel.display = n < len(sheets)
-        for panel, (title, content, _) in zip(self.panels, sheets, strict=False):
+        for panel, (title, content, *_) in zip(self.panels, sheets, strict=False):
             panel.caption(title)
-            panel.show(content) if isinstance(content, Grid) else panel.say(content)
+            if isinstance(content, Grid):
+                panel.show(content)
+            else:
+                panel.say(content)
         self._shown = view, len(sheets)
+        self._held = next((sheet.held for sheet in sheets if isinstance(sheet.content, Grid)), "")
         self._describe()
 
     def _describe(self) -> None:
@@ -139,7 +148,7 @@ class Maps(Study):
         if panel and (grid := panel.grid):
             row, column = panel.cursor
             x, y = grid.x.at(column / (COLUMNS - 1)), grid.y.at(row / (ROWS - 1))
-            facts += [f"ω = {view.omega:g}"] * kind.sliced
+            facts += [self._held] * bool(self._held)
             facts += [f"{grid.x.name} = {x:z.2f}", f"{grid.y.name} = {y:z.2f}"]
         last = f"-{self.first + count}" * (count > 1)
         aside = [f"{self.first + 1}{last} of {len(self.subjects)}", *["one scale"] * view.shared_scale]
@@ -163,12 +172,14 @@ class Maps(Study):
     def action_kind(self, by: int) -> None:
         self._look_at(self.view._replace(kind=after(list(KINDS), self.view.kind, by)))
 
-    def action_omega(self, by: int) -> None:
-        if KINDS[self.view.kind].sliced:
-            omega = min(max(self.view.omega + by * OMEGA_STEP, PENDULUM.held.low), PENDULUM.held.high)
-            self._look_at(self.view._replace(omega=omega))
+    def action_shift(self, by: int) -> None:
+        if self._held:
+            self._look_at(self.view._replace(shift=min(max(self.view.shift + by, -SLICES // 2), SLICES // 2)))
         else:
-            self.console.tell("This map spans every ω. Press m for one that is a slice.")
+            self.console.tell("This map is not a slice. Press m for one that is.")
+
+    def action_across(self) -> None:
+        self._look_at(self.view._replace(across=self.view.across + 1, shift=0))
 
     def action_moment(self, by: int) -> None:
         """Past the last snapshot comes the champion."""
@@ -186,7 +197,7 @@ class Maps(Study):
 
     def _run_film(self, on: bool) -> None:
         self.filming = on
-        self._film.resume() if on else self._film.pause()
+        (self._film.resume if on else self._film.pause)()
 
     def _next_frame(self) -> None:
         if self.view.moment is None or not self.moments:

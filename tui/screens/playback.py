@@ -74,7 +74,7 @@ class Playback(Dialog[None]):
 
     def _play(self, on: bool) -> None:
         self.playing = on
-        self._clock.resume() if on else self._clock.pause()
+        (self._clock.resume if on else self._clock.pause)()
 
     def _tick(self) -> None:
         if self.playing:
