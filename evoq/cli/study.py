@@ -127,8 +127,7 @@ def _conclude(studies: list[Run], detach: bool, json: bool) -> None:
     if json:
         print_json(summaries[0] if len(summaries) == 1 else summaries)
     for summary in [] if json or detach else summaries:
-        if summary["status"] != "stopped":
-            _print_findings(summary)
+        _print_findings(summary)
 
 
 def print_study(study: Run, with_runs: bool = False) -> None:

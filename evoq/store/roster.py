@@ -32,12 +32,14 @@ class Roster:
     members: list[Member] = field(default_factory=list)
     claims: list[dict[str, Any]] = field(default_factory=list)
     files: Sequence[str] = ()
+    reported: bool = False
+    """Whether the report is of the current members, and not left from an earlier attempt."""
 
     @classmethod
     def read(cls, folder: Path) -> "Roster":
         try:
             saved = json.loads((folder / ROSTER).read_bytes())
-            return cls([Member(**member) for member in saved["members"]], saved["claims"], saved["files"])
+            return cls(**saved | {"members": [Member(**member) for member in saved["members"]]})
         except FileNotFoundError:
             return cls()
         except (OSError, ValueError, TypeError, KeyError) as error:

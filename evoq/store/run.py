@@ -156,7 +156,7 @@ class Run:
         return {
             "runs": [member.name for member in roster.current],
             "claims": roster.claims,
-            "report": str(report) if report.exists() else None,
+            "report": str(report) if roster.reported else None,
         }
 
     @property

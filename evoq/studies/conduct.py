@@ -63,6 +63,7 @@ class Conductor:
         self.roster = self.register.roster
         self.finished: dict[str, Run] = {}
         self.absences: list[Absence] = []
+        self._beating = ExitStack()
         self._since = time.monotonic() - writer.status["seconds"]["train"]
 
     def run(self, queued: bool = False) -> None:
@@ -89,7 +90,7 @@ class Conductor:
         """However the work inside ends, the study's folder says so."""
         with self.writer, self.stop.on_signals():
             try:
-                with ExitStack() as self._beating:
+                with self._beating:
                     self._beating.enter_context(every_beat(self.writer.publish))
                     yield
             except KeyboardInterrupt:
@@ -107,11 +108,12 @@ class Conductor:
                 raise Failure(reason) from error
 
     def _queue(self) -> None:
-        self.writer.publish(status="running", error=None, attempt=self.writer.status["attempt"] + 1)
+        attempt = self.writer.status["attempt"] + 1
+        self.writer.publish(status="running", error=None, attempt=attempt, updates=0)
         (self.study.path / stream_file(MAIN_STREAM)).unlink(missing_ok=True)
         for member in self.roster.members:
             member.current = False
-        self.roster.claims = []
+        self.roster.claims, self.roster.reported = [], False
         self._launch(self.plan.slots(), {}, [])
 
     def _launch(self, slots: Sequence[Slot], inputs: Arrays, sources: list[str]) -> list[Member]:
@@ -145,14 +147,13 @@ class Conductor:
         waiting = dict(enumerate(locate(self.study, members)))
         first: tuple[float, float] | None = None
         while waiting:
+            shares = {n: _tend(run) for n, run in waiting.items() if run and is_live(run)}
+            # Asked after the runs, so that those which stopped along with the study do not count as ended.
             if self.stop.made or self.writer.stop_requested():
                 raise Stopped
-            under_way = 0.0
-            for n, run in list(waiting.items()):
-                if run and is_live(run):
-                    under_way += _tend(run)
-                else:
-                    self._settle(members[n], waiting.pop(n))
+            for n in [n for n in waiting if n not in shares]:
+                self._settle(members[n], waiting.pop(n))
+            under_way = sum(shares.values())
             done = len(self.finished) + len(self.absences) + under_way
             first = first or (time.monotonic(), done)
             pace = (time.monotonic() - first[0]) / (done - first[1]) if done - first[1] >= 0.1 else None
@@ -173,9 +174,7 @@ class Conductor:
             with suppress(Mistake), claim_idle(run):  # unless someone is lengthening it
                 (run.path / CHECKPOINT).unlink()
         held_out = summary["champion"]["held_out"]
-        self.writer.status["updates"] = sum(
-            [summary["updates"], self.writer.status["updates"] * (len(self.finished) > 1)]
-        )
+        self.writer.status["updates"] += summary["updates"]
         self.writer.append(MAIN_STREAM, [{"run": len(self.finished), "held_out": held_out}])
         return self.writer.log(f"{run.name} finished: {score(held_out)} held out")
 
@@ -206,6 +205,7 @@ class Conductor:
             self.plan, self._results(), self.absences, self.study.path
         )
         self.roster.files = [str(path.relative_to(self.study.path)) for path in files]
+        self.roster.reported = True
         self.roster.write(self.study.path)
         for claim in self.roster.claims:
             self.writer.log("Claim {number}: {verdict}. {text}".format(**claim))

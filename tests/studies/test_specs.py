@@ -1,0 +1,151 @@
+"""From specs to plans, and what is refused."""
+
+from pathlib import Path
+
+import pytest
+
+from evoq.config.resolve import resolve
+from evoq.studies.papers import PAPERS
+from evoq.studies.plan import Plan
+from evoq.studies.spec import make_plan, usual_name
+
+GRID = """
+seeds = [3, 5]
+[settings]
+population = 8
+mutation = 0.5
+[grid]
+actor = [[8], [16, 8]]
+[methods.eq]
+grid = {mutation = [0.1, 0.2]}
+[methods.slow-ddpg]
+method = "ddpg"
+actor = [4]
+population = 3
+"""
+
+
+def test_a_grid_is_crossed_for_each_method_that_has_its_settings(spec):
+    plan = make_plan(spec(text=GRID))
+    assert [(arm.group, arm.settings["population"]) for arm in plan.arms] == [
+        ("eq actor=8 mutation=0.1", 8),
+        ("eq actor=8 mutation=0.2", 8),
+        ("eq actor=16,8 mutation=0.1", 8),
+        ("eq actor=16,8 mutation=0.2", 8),
+        ("slow-ddpg", 3),
+    ]
+    assert [slot.settings.seed for slot in plan.slots()] == [3] * 5 + [5] * 5
+    assert plan.slots()[-1].settings == resolve("ddpg", "quick", {"actor": 4, "population": 3, "seed": 5})
+
+
+def test_what_is_typed_overrides_the_spec(cli, spec):
+    plan = make_plan(spec(text=GRID), "paper", "7", {"actor": 5, "slow_ddpg.tau": 0.5})
+    assert [arm.group for arm in plan.arms] == ["eq mutation=0.1", "eq mutation=0.2", "slow-ddpg"]
+    assert plan.slots()[-1].settings == resolve(
+        "ddpg", "paper", {"actor": 5, "population": 3, "tau": 0.5, "seed": 7}
+    )
+    assert usual_name(plan) == "tiny-paper"
+
+
+def test_a_spec_saved_on_windows_reads_the_same(spec):
+    clean = make_plan(spec(text=GRID))
+    Path("tiny.toml").write_bytes(GRID.replace("\n", "\r\n").encode("utf-8-sig"))
+    assert make_plan("tiny.toml") == clean
+
+
+@pytest.mark.parametrize(("paper", "preset"), [(name, p) for name in PAPERS for p in PAPERS[name].presets])
+def test_a_papers_plan_survives_saving(paper, preset, tmp_path):
+    plan = make_plan(paper, preset)
+    plan.save(tmp_path)
+    assert Plan.load(tmp_path).slots() == plan.slots()
+    assert usual_name(plan) == f"{paper}-{preset}"
+
+
+def test_the_paper_presets_are_the_papers():
+    leite, whiteson = make_plan("leite", "paper"), make_plan("whiteson", "paper")
+    assert (leite.runs, whiteson.runs) == (2 * 20 + 1, 7 * 2 * 25)
+    assert [slot.settings for slot in leite.slots()[:2]] == [
+        resolve(name, "paper") for name in ("eq", "ddpg")
+    ]
+    assert (leite.teach["actors"], leite.teach["large_episodes"]) == ([[5], [20, 10], [400, 300]], 1000)
+    headline = resolve("neatq", "paper", {"task": "job-scheduling", "seed": 24})
+    assert whiteson.slots()[-1].settings == headline
+
+
+EQ = 'methods = ["eq"]\n'
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("", "needs methods"),
+        ("methods = [", "not valid TOML"),
+        ('method = ["eq"]', "did you mean methods"),
+        ('methods = ["eqq"]', "did you mean eq"),
+        ("methods = 3", "methods cannot be 3"),
+        ("[methods]\neq = 3", "methods cannot be"),
+        (EQ + "seeds = 5", "unclear"),
+        (EQ + "seeds = []", "seeds takes"),
+        (EQ + "seeds = [-1]", "seeds takes"),
+        (EQ + 'seeds = "0-999"\ngrid.batch = [1, 2]', "2,000 runs"),
+        (EQ + 'preset = "papr"', "did you mean paper"),
+        (EQ + "settings.populaton = 4", "did you mean population"),
+        (EQ + "settings.tau = 0.5", "no method of this study"),
+        (EQ + "settings.seed = 1", "use its seeds"),
+        (EQ + "grid.population = 4", "list of values"),
+        (EQ + "grid.population = []", "list of values"),
+        (EQ + "grid.population = [8, -1]", "population cannot be -1"),
+        (EQ + "grid.population = [8, 8]", "are the same"),
+        (
+            EQ + "".join(f"grid.{key} = {list(range(1, 999))}\n" for key in ("batch", "replay", "warmup")),
+            "points",
+        ),
+        (EQ + 'grid.task = ["pendulum", "mountain-car"]', "needs continuous actions"),
+        (EQ + "grid.population = [8, 1000000000]", "GB of memory"),
+        ("[methods.eq]\ngrid = 1", "should be a table"),
+        ('[methods.teach]\nmethod = "eq"', "cannot label"),
+        ('methods = ["neat"]\n[teach]', "teaching needs critics"),
+        (EQ + "teach.pupils = 0", "pupils cannot be 0"),
+        (EQ + 'paper = "leit"', "did you mean leite"),
+        (EQ + '[[claims]]\nbetter = "eq"', "names two groups"),
+        (EQ + '[[claims]]\nbetter = "eq"\nthan = "ddpg"', "unknown group"),
+        (EQ + "slurm.partiton = 'a'", "did you mean partition"),
+        (EQ + "slurm.options.array = '1-3'", "leaves free"),
+    ],
+    ids=lambda value: value[-30:],
+)
+def test_a_bad_spec_gets_one_line_and_starts_nothing(cli, spec, runs, text, words):
+    cli("study", spec(text=text)).refused(words)
+    assert not runs.exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["liete"], "did you mean leite"),
+        (["absent.toml"], "cannot read"),
+        (["leite", "--preset", "zoo"], "choose from quick, paper"),
+        (["leite", "--on", "moon"], "local, slurm"),
+        (["leite", "--set", "neat.population=3"], "label in --set"),
+        (["leite", "--slurm", "minutes=5"], "--on slurm"),
+        (["leite", "--device", "cuda"], "no NVIDIA GPU"),
+        (["leite", "--on", "slurm", "--device", "cuda:1"], "Slurm chooses"),
+        (["leite", "--name", "../out"], "cannot name"),
+        (["leite", "--name", "n" * 100], "at most 80"),
+    ],
+)
+def test_a_bad_command_gets_one_line_and_starts_nothing(cli, runs, arguments, words):
+    cli("study", *arguments).refused(words)
+    assert not runs.exists()
+
+
+def test_a_study_never_moves_into_someone_elses_folder(cli, spec, runs):
+    (runs / "tiny").mkdir(parents=True)
+    cli("study", spec()).refused("not a study", "--name")
+    assert not list((runs / "tiny").iterdir())
+
+
+def test_slurm_is_refused_where_there_is_none(cli, spec, runs, monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    cli("study", spec(), "--on", "slurm").refused("sbatch", "--on local")
+    assert not runs.exists()
