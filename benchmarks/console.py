@@ -21,7 +21,7 @@ Row = tuple[str, str, str]
 def start(root: Path, text: str) -> float:
     """Median seconds from starting the command until the text is drawn."""
     seconds = []
-    for _ in range(5):
+    for _ in range(3):
         begun = time.perf_counter()
         with Terminal("--runs", root, size=SIZE) as terminal:
             terminal.expect(text)
@@ -31,7 +31,7 @@ def start(root: Path, text: str) -> float:
 
 def press(terminal: Terminal, keys: list[str]) -> tuple[list[float], int]:
     """Each key's seconds until the last byte of its answer, and the most bytes that one answer took."""
-    while terminal.read(0.5):
+    while terminal.read(0.3):
         pass
     seconds, most = [], 0
     for key in keys:
@@ -82,7 +82,7 @@ def heatmap_bytes(study: Path, colours: str) -> int:
         most = 0
         for change in ("", "+", "+", "+++", "m", "-----"):
             terminal.press(change)
-            most = max(most, press(terminal, [*"]],[[."])[1])
+            most = max(most, press(terminal, [*"],[."])[1])
         return most
 
 
