@@ -30,6 +30,8 @@ STRATEGIES = {
     "random": "evoq.evolution.distributions:RandomSearch",
 }
 
+_WHITE_NOISE = {"noise_theta": 1.0, "noise_dt": 1.0}
+
 _ZOO = {
     "population": 1,
     "episodes": 100,
@@ -40,9 +42,8 @@ _ZOO = {
     "batch": 256,
     "replay": 200_000,
     "warmup": 10_000,
-    "noise_theta": 1.0,
+    **_WHITE_NOISE,
     "noise_sigma": 0.1,
-    "noise_dt": 1.0,
     "assess_every": 5,
 }
 """RL Baselines3 Zoo's settings for Pendulum-v1, which are the same for DDPG and TD3."""
@@ -112,7 +113,19 @@ class EqSettings(EvolutionSettings, ActorCriticSettings):
     """Evolve critics for how well they teach an actor."""
 
     presets: ClassVar[dict[str, dict[str, Any]]] = {
-        "quick": {"actor": (32, 16), "episodes": 5, "generations": 80, "actor_rate": 5e-3},
+        "quick": {
+            # With the paper's 160 members, about one run in ten never leaves the optimum near -750.
+            "population": 800,
+            "generations": 52,
+            "episodes": 3,
+            "actor": (32, 16),
+            "actor_rate": 7e-3,
+            "batch": 128,
+            "noise_theta": 4.0,
+            "noise_sigma": 1.0,
+            "mutation": 0.1,
+            "fitness_episodes": 192,
+        },
         "paper": {},
         "paper-code": {},  # the released code departs from the paper in ways that we offer only for DDPG
     }
@@ -146,14 +159,28 @@ class DdpgSettings(ActorCriticSettings):
             "actor": (32, 16),
             "episodes": 200,
             "actor_rate": 1e-3,
-            "critic_rate": 1e-2,
+            "critic_rate": 2e-2,
             "tau": 0.01,
-            "discount": 0.98,
+            "replay": 40_000,
             "assess_every": 10,
         },
         "paper": {},
         "paper-code": {"judge_next_state": True, "time_limit_terminal": True},
         "zoo": _ZOO,
+        "sprint": {
+            **_WHITE_NOISE,
+            "population": 6,
+            "episodes": 70,
+            "actor": (32, 16),
+            "critic": (32, 32),
+            "actor_rate": 1e-3,
+            "critic_rate": 1e-2,
+            "tau": 0.01,
+            "batch": 48,
+            "replay": 20_000,
+            "warmup": 3000,
+            "assess_every": 10,
+        },
     }
     lighter: ClassVar[dict[str, dict[str, Any]]] = {"quick": {"fitness_episodes": 10, "assess_every": 20}}
 

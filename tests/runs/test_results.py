@@ -121,7 +121,7 @@ def test_a_run_whose_members_all_diverge_fails_in_one_line(cli, tiny_options):
 
 
 def test_short_runs_learn():
-    assert evoq.run("ddpg", episodes=60, seed=5).summary()["champion"]["held_out"] > -300
+    assert evoq.run("ddpg", "sprint", seed=5).summary()["champion"]["held_out"] > -170
     means = [row["mean"] for row in evoq.run("eq", population=60, elites=3, generations=15, seed=5).metrics]
     assert means[-1] > means[0] + 100
 
