@@ -17,7 +17,7 @@ from evoq.analysis.critics import gather, pack
 from evoq.arrays import Arrays
 from evoq.config.resolve import validate
 from evoq.config.words import score
-from evoq.errors import Failure, Mistake, Stopped, first_line
+from evoq.errors import Damaged, Failure, Mistake, Stopped, first_line
 from evoq.jobs.control import await_stop, request_stops
 from evoq.store.folders import claim_idle, is_live, locate
 from evoq.store.format import CHECKPOINT, LOCK, LOG, MAIN_STREAM, REPORT, stream_file
@@ -47,17 +47,19 @@ def check_plan(plan: Plan, folder: Path) -> None:
         venue.check(validate(plan.teach), stand_in_critics(plan, len(plan.seeds)))
 
 
-def begin(plan: Plan, folder: Path, audience: Audience | None = None) -> "Conductor":
+def begin(plan: Plan, folder: Path) -> "Conductor":
     """Check the plan, then claim the study's folder. Nothing is written if there is a mistake."""
     check_plan(plan, folder)
-    return Conductor(open_study(folder, plan), plan, audience or Audience())
+    with suppress(Damaged):  # to forget --keep-state a second time must not cost the checkpoints
+        plan = plan.model_copy(update={"keep_state": plan.keep_state or Plan.load(folder).keep_state})
+    return Conductor(open_study(folder, plan), plan)
 
 
 class Conductor:
     """Holds the study's lock until `run` or `detach` ends."""
 
-    def __init__(self, writer: StudyWriter, plan: Plan, audience: Audience) -> None:
-        self.writer, self.plan, self.audience, self.study = writer, plan, audience, writer.run
+    def __init__(self, writer: StudyWriter, plan: Plan) -> None:
+        self.writer, self.plan, self.audience, self.study = writer, plan, Audience(), writer.run
         self.venue, self.stop = venue_for(plan, self.study.path), StopRequest()
         self.register = Register(self.study)
         self.roster = self.register.roster
@@ -144,15 +146,22 @@ class Conductor:
         return members
 
     def _await(self, members: Sequence[Member]) -> None:
-        waiting = dict(enumerate(locate(self.study, members)))
+        runs = locate(self.study, members)
+        waiting, absent = dict(enumerate(runs)), dict[int, Absence]()
         first: tuple[float, float] | None = None
         while waiting:
+            for n in list(absent):  # someone may have resumed it meanwhile
+                if (run := runs[n]) and run.status in (*ACTIVE, "finished"):
+                    self.absences.remove(absent.pop(n))
+                    waiting[n] = run
             shares = {n: _tend(run) for n, run in waiting.items() if run and is_live(run)}
             # Asked after the runs, so that those which stopped along with the study do not count as ended.
             if self.stop.made or self.writer.stop_requested():
                 raise Stopped
             for n in [n for n in waiting if n not in shares]:
-                self._settle(members[n], waiting.pop(n))
+                if absence := self._settle(members[n], waiting.pop(n)):
+                    absent[n] = absence
+                    self._absent(absence)
             under_way = sum(shares.values())
             done = len(self.finished) + len(self.absences) + under_way
             first = first or (time.monotonic(), done)
@@ -160,15 +169,15 @@ class Conductor:
             self._measure(under_way, pace and pace * (self.plan.runs - done))
             time.sleep(POLL_SECONDS * bool(waiting))
 
-    def _settle(self, member: Member, run: Run | None) -> None:
-        """Take note of a run that has ended."""
+    def _settle(self, member: Member, run: Run | None) -> Absence | None:
+        """Take note of a run that has finished, or say why it has not."""
         run = run if run and run.path.exists() else locate(self.study, [member])[0]
         if run is None:
-            return self._absent(Absence(member.name, member.group, "missing", "its folder has gone"))
+            return Absence(member.name, member.group, "missing", "its folder has gone")
         summary = run.summary()
         if summary["status"] != "finished":
             where = "at {unit} {done} of {total}".format(**summary["progress"])
-            return self._absent(Absence(run.name, member.group, summary["status"], summary["error"] or where))
+            return Absence(run.name, member.group, summary["status"], summary["error"] or where)
         self.finished[str(member.id)] = run
         if not self.plan.keep_state and (run.path / CHECKPOINT).exists():
             with suppress(Mistake), claim_idle(run):  # unless someone is lengthening it
@@ -176,7 +185,8 @@ class Conductor:
         held_out = summary["champion"]["held_out"]
         self.writer.status["updates"] += summary["updates"]
         self.writer.append(MAIN_STREAM, [{"run": len(self.finished), "held_out": held_out}])
-        return self.writer.log(f"{run.name} finished: {score(held_out)} held out")
+        self.writer.log(f"{run.name} finished: {score(held_out)} held out")
+        return None
 
     def _absent(self, absence: Absence) -> None:
         self.absences.append(absence)
@@ -265,6 +275,4 @@ def _tend(run: Run) -> float:
 if __name__ == "__main__":
     study, lock = Run(sys.argv[1]), int(sys.argv[2])
     with suppress(Failure, Stopped):
-        Conductor(StudyWriter.inherit(study, os.dup(lock)), Plan.load(study.path), Audience()).run(
-            queued=True
-        )
+        Conductor(StudyWriter.inherit(study, os.dup(lock)), Plan.load(study.path)).run(queued=True)

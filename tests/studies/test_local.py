@@ -64,10 +64,10 @@ def test_a_run_is_reused_only_where_its_settings_match(cli, spec, runs, brief):
     stranger = evoq.run("ddpg", population=1, episodes=1, name="tiny-ddpg-s0")
 
     def names(*options):
-        return cli("study", "tiny.toml", "--json", "--keep-state", *options).json["runs"]
+        return cli("study", "tiny.toml", "--json", *options).json["runs"]
 
     spec(after=TEACH)
-    assert names("--seeds", "0") == ["tiny-ddpg-2-s0", "tiny-teach"]
+    assert names("--seeds", "0", "--keep-state") == ["tiny-ddpg-2-s0", "tiny-teach"]
     (runs / "tiny-ddpg-2-s0").rename(runs / "renamed")
     assert names("--seeds", "0", "--set", "tau=0.5") == ["tiny-ddpg-2-s0", "tiny-teach-2"]
     assert names("--seeds", "0", "--set", "tau=0.5", "--set", "checkpoint_seconds=1")[1] == "tiny-teach-2"
@@ -125,6 +125,20 @@ def test_a_study_stops_and_resumes_with_its_runs(cli, spec, spawn, statuses, eve
     eventually(lambda: statuses() == busy)
     assert cli("stop", "tiny").status == 0
     assert set(statuses().values()) == {"stopped"}
+
+
+def test_a_run_that_is_resumed_by_hand_counts_again(cli, spec, spawn, statuses, eventually, runs):
+    cli("limits", "--set", "cpu_runs=1")
+    study = spawn("study", spec(), *ENDLESS)
+    eventually(lambda: statuses().get("tiny-ddpg-s0") == "running")
+    cli("stop", "tiny-ddpg-s1")
+    eventually(lambda: "tiny-ddpg-s1 stopped" in (runs / "tiny/log.txt").read_text())
+    cli("resume", "tiny-ddpg-s1", "--set", "episodes=2", "--device", "cpu")
+    eventually(lambda: "tiny-ddpg-s1 finished" in (runs / "tiny/log.txt").read_text())
+    cli("stop", "tiny-ddpg-s0")
+    assert study.wait() == 1
+    assert "| tiny-ddpg-s0 | ddpg | stopped |" in (runs / "tiny/report.md").read_text()
+    assert "1 of 2 runs finished" in (runs / "tiny/report.md").read_text()
 
 
 def test_a_failed_run_is_named_and_tried_again(cli, spec, runs, statuses):

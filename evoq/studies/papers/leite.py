@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from evoq.analysis.teaching import EARLY
+from evoq.config.actor_critic import FittingSettings
+from evoq.config.base import Settings
 from evoq.config.resolve import resolve
 from evoq.config.words import as_typed
 from evoq.reports import published
@@ -21,17 +23,18 @@ WEAK, STRONG = 0.3, 0.7
 ALIKE = 0.5
 
 QUICK_EQ: dict[str, Any] = {"population": 640, "episodes": 3, "generations": 25}
+"""Under half the work of eQ's own quick preset, since a study needs many seeds."""
 
 
 def spec(preset: str) -> dict[str, Any]:
     common = {"title": "Reinforcement learning beyond the Bellman equation"}
     if preset != "quick":
         return common | {"seeds": "0-19", "methods": ["eq", "ddpg"], "teach": {"preset": "paper"}}
-    # As in the paper, fresh actors learn at the rate that eQ's did, and are assessed after one eQ lifetime.
+    # As in the paper, fresh actors learn just as eQ's did, and are assessed after one eQ lifetime.
     eq = resolve("eq", preset, QUICK_EQ)
     teach = {
         "actors": [[5], [20, 10], eq["actor"]],
-        "actor_rate": eq["actor_rate"],
+        **{name: eq[name] for name in FittingSettings.model_fields.keys() - Settings.model_fields.keys()},
         "assess_every": eq["episodes"],
         "episodes": 10 * eq["episodes"],
     }
