@@ -86,6 +86,10 @@ class Console(App[None]):
         else:
             await super().on_event(event)
 
+    def delay_update(self, delay: float = 0.005) -> None:
+        """Textual would wait 50 ms at each change of screen, which is all the time that a key may take."""
+        super().delay_update(delay)
+
     def on_mount(self) -> None:
         self.poll()
         self.set_interval(POLL_SECONDS, self.poll)
