@@ -182,7 +182,16 @@ class DdpgSettings(ActorCriticSettings):
             "assess_every": 10,
         },
     }
-    lighter: ClassVar[dict[str, dict[str, Any]]] = {"quick": {"fitness_episodes": 10, "assess_every": 20}}
+    lighter: ClassVar[dict[str, dict[str, Any]]] = {
+        # The paper's small critic fails too often on tasks that it was not chosen for.
+        "quick": {
+            "population": 16,
+            "critic": (32, 32),
+            "critic_rate": 1e-2,
+            "fitness_episodes": 10,
+            "assess_every": 20,
+        }
+    }
 
     episodes: Episodes = 5000
     critic_rate: Amount = Field(default=1e-3, description="The critic's learning rate.")
@@ -201,7 +210,7 @@ class Td3Settings(DdpgSettings):
     """DDPG with twin critics, a delayed actor and noise on the target's action."""
 
     presets: ClassVar[dict[str, dict[str, Any]]] = {
-        "quick": DdpgSettings.presets["quick"],
+        "quick": {**DdpgSettings.presets["quick"], "population": 16, "critic": (32, 32), "critic_rate": 1e-2},
         "paper": {**_ZOO, "episodes": 5000, "discount": 0.99, "batch": 100, "replay": 10**6, "warmup": 1000},
         "zoo": _ZOO,
     }

@@ -13,6 +13,3 @@ def open_task(settings: Settings) -> Task:
     from evoq.tasks.gym import GymTask
 
     return GymTask(settings.task, list(TASKS))
-
-
-BUILT_IN = TASKS
