@@ -156,6 +156,7 @@ def _print_findings(summary: dict[str, Any]) -> None:
 
 
 def _estimate(plan: Plan, folder: Path, json: bool) -> None:
+    from evoq.learning import hardware
     from evoq.studies.conduct import check_plan
     from evoq.studies.trial import estimate_study, totals
 
@@ -163,6 +164,8 @@ def _estimate(plan: Plan, folder: Path, json: bool) -> None:
     say(f"timing a brief trial of each kind of run in {folder.name}")
     lines = list(estimate_study(plan, folder))
     total = totals(plan, folder.parent, lines)
+    if (plan.device == "cuda" or (plan.on == "slurm" and plan.slurm.gres)) and not hardware.cards():
+        say("this host has no GPU, so these times are the CPU's: for a card's, try this on a GPU node")
     if json:
         groups = [{"group": g, "runs": n, "left": left, **cost._asdict()} for g, n, left, cost in lines]
         print_json({"name": folder.name, "runs": plan.runs, **total._asdict(), "groups": groups})

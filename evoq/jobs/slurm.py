@@ -33,7 +33,7 @@ def _free_options(options: dict[str, str | int | bool]) -> dict[str, str | int |
     return options
 
 
-Word = Annotated[str, AfterValidator(_one_line)]
+Word = Annotated[str, Field(coerce_numbers_to_str=True), AfterValidator(_one_line)]
 
 
 class SlurmSettings(Checked):
@@ -69,7 +69,8 @@ class SlurmSettings(Checked):
             "gres": (self.gres or "gpu:1") if device == "cuda" else "",
             "requeue": True,
         }
-        return {name: value for name, value in (flags | self.options).items() if value not in ("", False)}
+        given = (flags | self.options).items()
+        return {name: value for name, value in given if value != "" and value is not False}
 
 
 def check_request(flags: dict[str, str | int | bool]) -> None:

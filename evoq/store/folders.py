@@ -95,8 +95,8 @@ def distinct(runs: Iterable[Run]) -> list[Run]:
 
 def runs_of(study: Run, former: bool = False) -> list[Run]:
     """Those of a study's runs that exist; if `former`, with the ones for settings that it no longer has."""
-    roster = Roster.read(study.path)
-    return [run for run in locate(study, roster.members if former else roster.current) if run]
+    members = _roster(study).members if former else Roster.read(study.path).current
+    return [run for run in locate(study, members) if run]
 
 
 def locate(study: Run, members: Sequence[Member]) -> list[Run | None]:
@@ -129,7 +129,7 @@ def with_own_runs(chosen: Sequence[Run]) -> list[Run]:
 
 
 def _roster(study: Run) -> Roster:
-    """Empty if it is past reading, so that a damaged study can be removed."""
+    """Empty if it is past reading, so that a damaged study can be stopped and removed."""
     try:
         return Roster.read(study.path)
     except Damaged:

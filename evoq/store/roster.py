@@ -13,7 +13,7 @@ from evoq.store.format import ROSTER
 
 @dataclass
 class Member:
-    """`id` is None until the run has been made. `sources` are the ids of the runs that it began from.
+    """`id` is None until the run has been made. `sources` identify the runs that it began from.
 
     One that is not `current` was made for settings that the study no longer has.
     """

@@ -25,7 +25,7 @@ from evoq.store.liveness import ACTIVE
 from evoq.store.roster import Member
 from evoq.store.run import Run
 from evoq.store.tickets import awaits_job
-from evoq.studies.folder import Register, StudyWriter, open_study
+from evoq.studies.folder import Register, StudyWriter, open_study, sources_of
 from evoq.studies.plan import TEACHING, Plan, Slot
 from evoq.studies.report import Absence, write_study_report
 from evoq.studies.trial import stand_in_critics
@@ -205,9 +205,7 @@ class Conductor:
         if not runs:
             return self._absent(Absence(TEACHING, TEACHING, "not started", "no run with a critic finished"))
         critics = gather(list(runs), {run.name: group for run, group in runs.items()}).critics
-        # A teaching run keeps its critics' names and groups, so it serves only while those stand.
-        sources = [f"{run.manifest['id']} {run.name} {group}" for run, group in runs.items()]
-        return self._await(self._launch([slot], pack(critics), sources))
+        return self._await(self._launch([slot], pack(critics), sources_of(runs)))
 
     def _report(self) -> None:
         self._notice("writing the report")

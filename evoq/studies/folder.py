@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar
@@ -131,6 +131,11 @@ class Register:
         while name + ending in taken:  # two groups whose names differ only in punctuation
             name = free_name(self.study.path.parent, name + "_", [ending])
         return name + ending
+
+
+def sources_of(teachers: Mapping[Run, str]) -> list[str]:
+    """A teaching run keeps its critics' names and groups, so it serves only while those stand."""
+    return [f"{run.manifest['id']} {run.name} {group}" for run, group in teachers.items()]
 
 
 def _key(settings: Settings, sources: Sequence[str]) -> str:

@@ -27,7 +27,7 @@ from evoq.methods.catalogue import method_class
 from evoq.networks.layout import Layout
 from evoq.store.files import to_json
 from evoq.store.run import Run
-from evoq.studies.folder import Register
+from evoq.studies.folder import Register, sources_of
 from evoq.studies.plan import TEACHING, Plan
 from evoq.studies.venues import venue_for
 from evoq.tasks.catalogue import open_task
@@ -76,14 +76,16 @@ def estimate_study(plan: Plan, folder: Path) -> Iterator[Line]:
         cost = _training(each[0], venue.asked(each[0]))
         yield Line(arm.group, len(each), left, cost._replace(seconds=cost.seconds + start))
     if plan.teach is not None:
-        settings, members = validate(plan.teach), register.roster.current
-        sources = next((member.sources for member in members if member.group == TEACHING), [])
-        ids = {run.manifest["id"] for slot in plan.slots() if (run := register.find(slot.settings))}
-        same = {source.split()[0] for source in sources} <= ids and len(sources) == len(plan.teachers) * len(
-            plan.seeds
-        )
+        settings = validate(plan.teach)
+        teachers = {
+            run: arm.group
+            for arm in plan.teachers
+            for seed in plan.seeds
+            if (run := register.find(arm.with_seed(seed)))
+        }
+        whole = len(teachers) == len(plan.teachers) * len(plan.seeds)
+        left = _left(register.find(settings, sources_of(teachers)) if whole else None)
         cost = _teaching(plan, settings, venue.asked(settings))
-        left = _left(register.find(settings, sources) if same else None)
         yield Line(TEACHING, 1, left, cost._replace(seconds=cost.seconds + start))
 
 

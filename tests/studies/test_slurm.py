@@ -172,4 +172,5 @@ def test_only_methods_with_gpu_code_ask_for_a_card(spec, runs):
     eq, neat = (plan.slurm.flags(venue.asked(arm.with_seed(0)).device, 0) for arm in plan.arms)
     assert (eq["gres"], eq["mail-type"]) == ("gpu:a100:1", "END")
     assert "gres" not in neat
-    assert SlurmSettings(memory_gb=2).flags("cpu", 10**12)["mem"] == "2048M"
+    flags = SlurmSettings(memory_gb=2, account=1234, options={"nice": 0}).flags("cpu", 10**12)
+    assert (flags["mem"], flags["account"], flags["nice"]) == ("2048M", "1234", 0)
