@@ -71,6 +71,12 @@ def keys(study: Path, many: Path) -> Iterator[Row]:
             yield timed(work, terminal, presses)
         terminal.press("\x1bOP")  # F1
         yield timed("change screen", terminal, [*"3451"] * 4)
+    samples.save_discrete(bred := study.with_name("bred"), "car")
+    with Terminal("--runs", bred, size=SIZE) as terminal:
+        terminal.expect("Runs: 1")
+        terminal.press("6")
+        terminal.expect("species")
+        yield timed("step a NEAT+Q run through training", terminal, [*",,,..."] * 2)
 
 
 def heatmap_bytes(study: Path, colours: str) -> int:

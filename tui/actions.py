@@ -8,6 +8,7 @@ from pathlib import Path
 
 from evoq.errors import Failure
 from evoq.store.folders import remove, require_idle
+from evoq.store.run import Run
 from tui.library import Entry, readable
 
 
@@ -54,16 +55,15 @@ def report(entries: Sequence[Entry], labels: Mapping[str, str], path: Path, figu
 
 
 def stop(entries: Sequence[Entry]) -> str:
-    from evoq.jobs.control import request_stop
+    from evoq.jobs.control import request_stops
 
-    # The queued go first, or they would take the seats that the others leave.
-    asked = [e.name for e in sorted(entries, key=lambda e: e.status != "queued") if request_stop(e.run)]
+    asked = [run.name for run in request_stops(entry.run for entry in entries)]
     return f"Stopping {listing(asked)}. Press r to resume." if asked else "They have ended already."
 
 
-def delete(entries: Sequence[Entry]) -> str:
-    for entry in entries:
-        require_idle(entry.run)
-    kept = [path.name for entry in entries for path in remove(entry.run)]
+def delete(runs: Sequence[Run]) -> str:
+    for run in runs:
+        require_idle(run)
+    kept = [path.name for run in runs for path in remove(run)]
     note = f" Files that are not evoq's were kept: {listing(kept)}." if kept else ""
-    return f"Removed {listing([entry.name for entry in entries])}.{note}"
+    return f"Removed {listing([run.name for run in runs])}.{note}"

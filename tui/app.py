@@ -119,8 +119,17 @@ class Console(App[None]):
 
     @property
     def chosen(self) -> list[Entry]:
-        """The runs to study: those marked, or else all that are listed."""
-        return [entry for entry in self.entries if entry.name in self.marked] or self.listed
+        """The runs to study: those marked, or else all that are listed. A study stands for its runs."""
+        picked = [entry for entry in self.entries if entry.name in self.marked] or self.listed
+        names = {name for entry in picked for name in (entry.name, *entry.members)}
+        return [entry for entry in self.entries if entry.name in names and not entry.is_study]
+
+    @property
+    def focal(self) -> str | None:
+        """The name of the run under the cursor; for a study, that of its first run."""
+        return next(
+            (e.members[0] for e in self.entries if e.name == self.current and e.members), self.current
+        )
 
     def tell(self, text: str, severity: SeverityLevel = "information") -> None:
         self.notify(self.look.spell(text), severity=severity, markup=False, timeout=4 + len(text) / 20)

@@ -1,19 +1,19 @@
 """Saved critics as grids for heatmaps."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from evoq.analysis import space
+from evoq.analysis import neat, space
 from evoq.analysis.critics import Critic, critics_of, snapshot_of
 from evoq.analysis.maps import KINDS, Cut, Picture, describe_held, picture
 from evoq.analysis.palette import Scale
 from evoq.config.catalogue import DERIVED
 from evoq.errors import Failure, Mistake
-from evoq.store.format import CHAMPION
 from tui.background import reason
 from tui.library import Entry
 from tui.widgets.figure import Axis, brief
@@ -36,16 +36,27 @@ class Subject(NamedTuple):
 
 
 class View(NamedTuple):
-    """`across` numbers the state's dimension on the x axis, and `shift` moves the next one by `SLICES`.
+    """`shift` moves a held dimension by `SLICES`: the first that `cut` holds, or else the first of all.
 
     `moment` is a share of each run's training so far; None is the champion.
     """
 
     kind: str = "q"
-    across: int = 0
+    cut: Cut = Cut()
     shift: int = 0
     moment: float | None = None
     shared_scale: bool = False
+
+
+class Plane(NamedTuple):
+    """What a sheet was drawn from, and the words for its axes."""
+
+    critic: Critic
+    dimensions: space.Dimensions
+    x: str
+    y: str
+    title: str
+    held: str
 
 
 class Sheet(NamedTuple):
@@ -54,7 +65,7 @@ class Sheet(NamedTuple):
     title: str
     content: Grid | str
     moments: list[float]
-    held: str = ""
+    plane: Plane | None = None
 
 
 def subjects_of(entries: Sequence[Entry]) -> list[Subject]:
@@ -80,36 +91,75 @@ def sheets_of(subjects: Sequence[Subject], view: View) -> list[Sheet]:
 
 
 def _sheet(subject: Subject, view: View) -> Sheet:
+    entry = subject.entry
+    if entry.method in neat.METHODS:
+        return Sheet(entry.name, f"{entry.method} has no critic. Press 6 for its network and value map.", [])
     try:
-        kept = subject.entry.run.snapshots
+        kept = entry.run.snapshots
         critic, title = _critic(subject, kept, view.moment)
-        drawn = _picture(critic, view)
+        dimensions = space.dimensions_of(critic.task, critic.visited)
+        drawn = _picture(critic, dimensions, view)
     except Exception as error:  # one bad run must not blank those beside it
-        return Sheet(subject.entry.name, reason(error), [])
+        return Sheet(entry.name, reason(error), [])
     moments = [done / max(kept[-1], 1) for done in kept]
-    return Sheet(title, grid_of(drawn, view.kind, title), moments, describe_held(drawn.held, most=2))
+    held = dict(sorted(drawn.held.items(), key=lambda pair: pair[0].word not in view.cut.holds))
+    plane = Plane(
+        critic,
+        dimensions,
+        drawn.x.word,
+        drawn.y.word,
+        drawn.kind.title,
+        describe_held(held, most=2 if len(held) < 3 else 1),
+    )
+    return Sheet(title, grid_of(drawn, view.kind, title), moments, plane)
 
 
-def _picture(critic: Critic, view: View) -> Picture:
-    dimensions = space.dimensions_of(critic.task, critic.visited)
-    others = list(zip(dimensions.states, dimensions.usual.tolist(), strict=False))
-    across, _ = others.pop(view.across % len(others))
-    holds = {
-        axis.word: min(max(usual + view.shift / SLICES * (axis.high - axis.low), axis.low), axis.high)
-        for axis, usual in (others[:1] if KINDS[view.kind].sliced else others[1:2])
-    }
-    return picture(critic, view.kind, columns=COLUMNS, rows=ROWS, cut=Cut(x=across.word, holds=holds))
+def _picture(critic: Critic, dimensions: space.Dimensions, view: View) -> Picture:
+    """Whatever of the cut does not suit this task or this kind of map takes its usual choice."""
+    cut, spanned = view.cut, [axis.word for axis in spannable(dimensions, view)]
+    action = cut.action if cut.action in [axis.word for axis in dimensions.actions] else None
+    cut = Cut(cut.x if cut.x in spanned else None, cut.y if cut.y in spanned else None, action)
+    usual = picture(critic, view.kind, columns=2, rows=2, cut=cut).held
+    holds = {}
+    for n, axis in enumerate(sorted(usual, key=lambda axis: axis.word not in view.cut.holds)):
+        shift = view.shift / SLICES * (axis.high - axis.low) * (n == 0)
+        holds[axis.word] = min(max(view.cut.holds.get(axis.word, usual[axis]) + shift, axis.low), axis.high)
+    return picture(critic, view.kind, columns=COLUMNS, rows=ROWS, cut=replace(cut, holds=holds))
+
+
+def spannable(dimensions: space.Dimensions, view: View) -> list[space.Axis]:
+    """The dimensions that this kind of map can have as axes."""
+    actions = dimensions.actions
+    swept = next((axis for axis in actions if axis.word == view.cut.action), actions[0])
+    return [axis for axis in dimensions.axes if KINDS[view.kind].sliced or axis != swept]
+
+
+def typed_cut(plane: Plane, kind: str, typed: Mapping[str, str]) -> Cut:
+    """From the texts x, y, action and hold. It raises the `Mistake` that `evoq map` would."""
+
+    def word(name: str) -> str:
+        return plane.dimensions.axes[plane.dimensions.find(name)].word
+
+    holds = {}
+    for pair in re.sub(r"\s*=\s*", "=", typed["hold"]).replace(",", " ").split():
+        name, _, value = pair.partition("=")
+        try:
+            number = float(value)
+        except ValueError:
+            raise Mistake(f"hold takes DIM=VALUE, such as {plane.x}=0.5, not {pair!r}") from None
+        holds[word(name)] = number
+    x, y, action = (word(typed[key]) if typed.get(key) else None for key in ("x", "y", "action"))
+    picture(plane.critic, kind, columns=2, rows=2, cut=(cut := Cut(x, y, action, holds)))
+    return cut
 
 
 def _critic(subject: Subject, kept: list[int], moment: float | None) -> tuple[Critic, str]:
-    entry, run = subject.entry, subject.entry.run
-    if moment is None and (entry.active or not (run.path / CHAMPION).exists()):
-        moment = 1.0  # the latest snapshot is newer than the champion
-    if moment is None or not kept:
-        critic = critics_of(run)[subject.row]
+    entry = subject.entry
+    done = entry.snapshot_near(moment * kept[-1] if moment is not None and kept else None, kept)
+    if done is None:
+        critic = critics_of(entry.run)[subject.row]
         return critic, critic.name
-    done = min(kept, key=lambda done: abs(done - moment * kept[-1]))
-    return snapshot_of(run, done), f"{entry.name} · {entry.unit} {done}"
+    return snapshot_of(entry.run, done), f"{entry.name} · {entry.unit} {done}"
 
 
 def grid_of(drawn: Picture, kind: str, title: str) -> Grid:
@@ -121,4 +171,6 @@ def _axis(axis: space.Axis) -> Axis:
     if axis.high == np.pi:
         marks = zip(np.linspace(-np.pi, np.pi, 5).tolist(), ("-π", "-π/2", "0", "π/2", "π"), strict=True)
         return Axis(axis.low, axis.high, axis.symbol, marks=list(marks))
-    return Axis(axis.low, axis.high, axis.symbol, marks=[(at, brief(at)) for at in axis.resized(5).points])
+    points = axis.resized(5).points
+    labels = map(brief, points * (np.abs(points) > 1e-4 * (axis.high - axis.low)))
+    return Axis(axis.low, axis.high, axis.symbol, marks=list(zip(points, labels, strict=True)))

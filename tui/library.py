@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from evoq.config.words import as_typed
+from evoq.errors import Damaged
 from evoq.store import format as names
-from evoq.store.folders import all_runs
+from evoq.store.folders import all_runs, runs_of
 from evoq.store.liveness import ACTIVE
 from evoq.store.run import Run
 
@@ -33,6 +34,13 @@ def stamp(path: Path) -> Stamp:
 def number(value: Any) -> float | None:
     """A value from a file, if it is a number whose square is finite."""
     return float(value) if isinstance(value, int | float) and abs(value) < 1e100 else None
+
+
+def _members(run: Run) -> tuple[str, ...]:
+    try:
+        return tuple(member.name for member in runs_of(run)) if run.is_study else ()
+    except (Damaged, OSError):
+        return ()
 
 
 @dataclass(frozen=True)
@@ -59,6 +67,8 @@ class Entry:
     fitness: float | None
     updates: int
     config: dict[str, Any]
+    members: tuple[str, ...] = ()
+    """The names of a study's runs."""
 
     @classmethod
     def of(cls, run: Run) -> "Entry":
@@ -89,11 +99,22 @@ class Entry:
             fitness=number(champion["fitness"]) if latest is None else latest,
             updates=summary["updates"],
             config=summary["config"],
+            members=_members(run),
         )
 
     @property
     def active(self) -> bool:
         return self.status in ACTIVE
+
+    @property
+    def is_study(self) -> bool:
+        return self.method == names.STUDY
+
+    def snapshot_near(self, done: float | None, kept: list[int]) -> int | None:
+        """Of those `kept`. None, given or returned, is the champion."""
+        if done is None and kept and (self.active or not (self.run.path / names.CHAMPION).exists()):
+            return kept[-1]  # the latest snapshot is newer than the champion
+        return None if done is None else min(kept, key=lambda each: abs(each - done), default=None)
 
     @property
     def version(self) -> tuple[object, ...]:

@@ -1,10 +1,14 @@
 """Runs made up from formulas and fixed seeds, saved by the real writer. Nothing is trained."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from evoq.config.resolve import validate
+from evoq.networks.graph import Graph, to_arrays
 from evoq.networks.layout import Layout
 from evoq.store.writer import Checkpoint, Writer
+from evoq.tasks.mountain_car import MountainCar
 from evoq.tasks.pendulum import Pendulum
 
 CRITIC, ACTOR = Layout.critic(3, (20, 10), 1), Layout.actor(3, (8,), 1)
@@ -60,6 +64,55 @@ def save(root, name, method="eq", seed=0, length=20, done=None, without=(), **op
         writer.save(Checkpoint(done, 100 * done, scores, champion, {}), writer.run.config)
         writer.publish(status="finished" if done == length else "stopped", backend="numba", device="cpu")
     (root / name / "log.txt").write_text(f"{name} began\n{name} ended\n")
+    return writer.run
+
+
+POLE = replace(
+    Pendulum.info,
+    name="CartPole-v1",
+    observation_names=("x0", "x1", "x2"),
+    action_low=(),
+    action_high=(),
+    choices=2,
+)
+
+
+def graph(task, done):
+    return to_arrays(
+        [Graph.layered(task.observations, done % 3, task.choices, 1, np.random.default_rng(done))]
+    )
+
+
+def begin_discrete(root, name, method="neatq", task=MountainCar.info):
+    length = {"episodes": 4} if method == "qlearning" else {"generations": 4, "population": 12}
+    return Writer.create(root / name, validate({"method": method, "task": task.name} | length), task)
+
+
+def breed(writer, to):
+    """Generation n has n species, of equal size."""
+    run, progress = writer.run, writer.status["progress"]
+    for done in range(progress["done"] + 1, to + 1):
+        learning = {"before_learning": -900.0 + 50 * done, "after_learning": best(0, done) / 2}
+        writer.append("progress", [{run.config.unit: done, "best": best(0, done)} | learning])
+        species = ({"species": n, "size": 12 // done, "best": -100.0 * n} for n in range(1, done + 1))
+        writer.append("species", ({"generation": done} | row for row in species))
+        writer.keep_snapshot(done, graph(run.task, done))
+    writer.publish(status="running", progress=progress | {"done": to})
+
+
+def crown(writer):
+    task = writer.run.task
+    visited = np.random.default_rng(0).uniform(-1, 1, (50, task.observations)).astype(np.float32)
+    seen = {"visited": visited, "allowed": np.ones((50, task.choices), bool), "value_scale": np.array(-100.0)}
+    scores = {"fitness": -60.0, "held_out": -65.0}
+    writer.save(Checkpoint(4, 400, scores, graph(task, 5) | seen, {}), writer.run.config)
+    writer.publish(status="finished", backend="numba", device="cpu")
+
+
+def save_discrete(root, name, method="neatq", **options):
+    with begin_discrete(root, name, method, **options) as writer:
+        breed(writer, 4)
+        crown(writer)
     return writer.run
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from evoq.config.catalogue import METHODS, settings_class
 from evoq.config.resolve import resolve
-from evoq.errors import Failure
+from evoq.errors import Failure, Mistake
 from evoq.store.run import Run
 from tests.tui import samples
 from tui.draft import Draft
@@ -84,6 +84,42 @@ async def test_a_run_can_be_copied(console, study):
     async with console("end", "c") as user:
         await user.sees("Settings of eq", "--seed 2")
         assert user.page.draft.review().settings == Run(study / "eq-s2").config.model_copy(update={"seed": 0})
+
+
+@pytest.mark.parametrize(
+    ("method", "preset", "typed"),
+    [
+        ("td3", "zoo", {"actor_delay": "3"}),
+        ("ddpg", "sprint", {"task": "Reacher-v5"}),
+        ("ga", "quick", {"strategy": "mine.search:Class", "sigma": "0.5"}),
+        ("eq", "quick", {"task": "Reacher-v5", "strategy": "cma", "generations": "7"}),
+        ("neatq", "quick", {"task": "CartPole-v1"}),
+    ],
+)
+def test_the_command_gives_the_settings_shown(cli, monkeypatch, method, preset, typed):
+    draft = Draft(Path("runs"), method, preset, typed)
+    review = draft.review()
+    assert review.problems == {}
+    ordered = []
+
+    def order(settings, *_):
+        ordered.append(settings)
+        raise Mistake("it goes no further")
+
+    monkeypatch.setattr("evoq.worker.orders.new_order", order)
+    cli(*draft.arguments()).refused("no further")
+    assert ordered == [review.settings]
+    assert Draft.like(Path("runs"), review.settings).review().settings == review.settings
+
+
+async def test_a_gymnasium_task_shows_its_lighter_defaults(console):
+    async with console("n") as user:
+        await fill(user, "task", "Reacher-v5")
+        population = user.page.fields["population"].editor.placeholder
+        assert int(population) == resolve("eq", "quick", {"task": "Reacher-v5"})["population"]
+        assert int(population) != resolve("eq")["population"]
+        await fill(user, "strategy", "cmaes")
+        await user.sees("! unknown strategy", "--task Reacher-v5 --set strategy=cmaes")
 
 
 def test_each_problem_goes_to_its_field(runs):

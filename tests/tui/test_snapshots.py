@@ -4,6 +4,7 @@ import pytest
 
 from evoq.config.actor_critic import EqSettings
 from evoq.config.catalogue import METHODS
+from tests.tui import samples
 from tui.screens import new_run
 
 TOUR = {
@@ -28,6 +29,14 @@ async def test_without_colour(snapshot, console, study, ascii_only):
             assert user.screen == snapshot(name=name)
         await user.press("5")
         assert user.screen.splitlines()[:13] == snapshot(name="matrices")
+
+
+async def test_a_neat_run(snapshot, console, runs):
+    samples.save_discrete(runs, "car")
+    async with console("6", colours="none") as user:
+        assert user.screen == snapshot(name="all")
+        await user.press("m", "down")
+        assert user.screen == snapshot(name="unit")
 
 
 async def test_the_first_screens(snapshot, console, monkeypatch):

@@ -9,8 +9,13 @@ import evoq
 from evoq.analysis.analysis import analyze
 from evoq.analysis.critics import critics_of, snapshot_of
 from evoq.analysis.likeness import Clusters
+from evoq.analysis.maps import Cut, picture
+from evoq.networks.layout import Layout
 from evoq.store.folders import all_runs
+from evoq.store.roster import Member, Roster
 from evoq.store.run import Run
+from evoq.store.writer import Checkpoint
+from evoq.studies.folder import Outline, StudyWriter
 from evoq.tasks.base import held_out_starts
 from evoq.tasks.pendulum import Pendulum
 from tests.tui import samples
@@ -113,6 +118,57 @@ async def test_runs_without_a_critic_or_on_another_task(console, runs):
         await user.refresh()
         await user.press("escape", "1", "a", "5")
         await user.sees("elsewhere learned Other-v0")
+
+
+async def test_any_plane_and_action_can_be_chosen(console, runs):
+    arm = replace(samples.POLE, name="Arm-v0", action_low=(-1, -1), action_high=(1, 1), choices=0)
+    layout = Layout.critic(3, (20, 10), 2)
+    with samples.begin(runs, "arm", task=arm) as writer:
+        weights = np.random.default_rng(0).uniform(-1, 1, layout.size).astype(np.float32)
+        champion = {"critic": weights, "visited": np.zeros((1, 3), np.float32)}
+        writer.save(Checkpoint(1, 1, {"fitness": 0.0, "held_out": 0.0}, champion, {}), writer.run.config)
+        writer.publish(status="stopped")
+    samples.save(runs, "pendulum")
+
+    def shows(kind, cut):
+        expected = picture(critics_of(writer.run)[0], kind, columns=201, rows=81, cut=cut).values
+        return np.allclose(user.page.panels[0].grid.values, expected)
+
+    async with console("4", "m", "A", "x") as user:
+        assert "along a1" in user.screen
+        assert shows("signal", Cut("x1", "a1", "a1"))
+        await user.press("y")
+        assert shows("signal", Cut("x1", "x0", "a1"))
+        await user.press("d")
+        await user.type("x9")
+        await user.press("enter")
+        await user.sees("unknown dimension 'x9'")
+        for field, text in zip(user.page.fields, ("A0", "x2", "a0", "a1 = 0.5"), strict=True):
+            field.put(text)
+        await user.press("enter", "right_square_bracket")
+        assert shows("signal", Cut("a0", "x2", "a0", {"a1": 0.625}))
+        await user.press("m", "m")
+        assert shows("greedy", Cut("x0", "x2", "a0", {"a1": 0.625}))
+        await user.press("n")
+        await user.sees("pendulum", "θ = 0.00  ω = 0.00")
+
+
+async def test_a_study_stands_for_its_runs(console, study, commands):
+    own = [Run(study / name) for name in ("eq-s0", "eq-s1")]
+    outline = {"study": "s", "preset": "quick", "groups": [], "seeds": [], "on": "local", "keep_state": False}
+    with StudyWriter.create(study / "a", Outline(method="study", runs=2, **outline), Pendulum.info) as writer:
+        Roster([Member(run.name, "eq", run.manifest["id"]) for run in own]).write(study / "a")
+        writer.publish(status="finished")
+    async with console("r", "4") as user:
+        assert commands[0][:2] == ["resume", str(study / "a")]
+        await user.sees("─ eq-s0 ─")
+        await user.press("1", "space", "3")
+        await user.sees("2 marked runs")
+        assert "unreadable" not in user.screen
+        await user.press("1", "d")
+        await user.sees("Remove 3 runs", "eq-s0, eq-s1, a?")
+        await user.press("y")
+    assert [run.name for run in all_runs(study)] == ["ddpg-s0", "ddpg-s1", "ddpg-s2", "eq-s2"]
 
 
 async def test_each_row_of_an_import_has_a_map(console, cli):

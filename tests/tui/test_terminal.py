@@ -10,13 +10,14 @@ import pytest
 
 from evoq.jobs.control import request_stop
 from evoq.store.folders import all_runs
+from tests.tui import samples
 from tests.tui.terminal import CONSOLE, DOWN, Terminal
 
 TOUR = {
     "3": "Held out",
     "4": "-0.5",
     "a": "Angle",
-    "q": "panels",
+    "q": "slice",
     "5": "Table 2",
     "2": "Settings of",
     "?": "Help",
@@ -74,11 +75,11 @@ def test_a_burst_of_keys_acts_as_if_typed_slowly(study):
         terminal.expect("2 marked runs")
 
 
-def tour(*arguments, **options):
+def tour(*arguments, neat="This screen is for", **options):
     """All that the console sends on a visit to each screen."""
     with Terminal(*arguments, **options) as terminal:
-        terminal.expect("Runs: 6")
-        for key, text in TOUR.items():
+        terminal.expect("Fitness by episode")
+        for key, text in ({"6": neat} | TOUR).items():
             terminal.press(key)
             terminal.expect(text)
         terminal.press("\x11")  # Ctrl-Q
@@ -108,7 +109,8 @@ def test_it_never_loads_the_heavy_libraries(study):
         "heavy = {'torch', 'numba', 'gymnasium', 'matplotlib'}; "
         "atexit.register(lambda: print('loaded:', sorted(heavy & set(sys.modules)))); main()"
     )
-    output = tour(command=(sys.executable, "-c", script), colours="256")
+    samples.save_discrete(study, "pole", task=samples.POLE)
+    output = tour(command=(sys.executable, "-c", script), colours="256", neat="Share of choices")
     assert b"loaded: []" in output
     assert "2" not in colour_codes(output)
 

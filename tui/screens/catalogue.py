@@ -6,4 +6,5 @@ PAGES = {
     "Compare": "tui.screens.compare:Compare",
     "Maps": "tui.screens.maps:Maps",
     "Analysis": "tui.screens.analysis:Analysis",
+    "NEAT": "tui.screens.neat:Neat",
 }

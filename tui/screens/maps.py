@@ -1,7 +1,8 @@
 """Critics as heatmaps."""
 
+from dataclasses import replace
 from functools import partial
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from rich.text import Text
 from textual.app import ComposeResult
@@ -9,20 +10,34 @@ from textual.binding import Binding, BindingType
 from textual.containers import Container
 from textual.widgets import Static
 
-from evoq.analysis.maps import KINDS
-from tui.atlas import COLUMNS, ROWS, SLICES, Sheet, Subject, View, sheets_of, subjects_of
+from evoq.analysis.maps import KINDS, Cut
+from tui.atlas import (
+    COLUMNS,
+    ROWS,
+    SLICES,
+    Plane,
+    Sheet,
+    Subject,
+    View,
+    sheets_of,
+    spannable,
+    subjects_of,
+    typed_cut,
+)
 from tui.background import Errand
 from tui.look import MUTED
-from tui.screens.page import Study, after
+from tui.screens.dialogs import Ask
+from tui.screens.page import after
+from tui.screens.timeline import STEPPING, Timeline
+from tui.widgets.fields import TextField
 from tui.widgets.heatmap import Grid, Heatmap
 
 LAYOUTS = {1: (1, 1), 2: (2, 1), 3: (3, 1), 4: (2, 2), 6: (3, 2), 9: (3, 3)}
 """Columns and rows, by the number of panels."""
 SMALLEST = 26, 9
-FILM_SECONDS = 0.2
 
 
-class Maps(Study):
+class Maps(Timeline):
     """What a critic makes of each angle θ (0 is upright) and action a, at one speed ω.
 
     The training signal dQ/da is what it teaches: where positive, push harder. Marked runs stand side by side.
@@ -36,15 +51,13 @@ class Maps(Study):
         Binding(
             "right_square_bracket",
             "shift(1)",
-            "ω",
+            "slice",
             key_display="[ ]",
             tooltip="Step through ω, or whatever is held.",
         ),
         Binding("left_square_bracket", "shift(-1)"),
-        Binding("full_stop", "moment(1)", "training", key_display=", .", tooltip="Step through training."),
-        Binding("comma", "moment(-1)"),
-        Binding("greater_than_sign", "moment(10)", key_display="< >", tooltip="The same, ten at a time."),
-        Binding("less_than_sign", "moment(-10)"),
+        *STEPPING,
+        Binding("d", "dimensions", "axes", tooltip="Name the two dimensions, the action, and what is held."),
         Binding("n,pagedown", "turn(1)", "next", tooltip="The next critics; N is the previous."),
         Binding("N,pageup", "turn(-1)"),
         Binding("a", "actor", "actor", tooltip="Play back the first panel's actor."),
@@ -52,8 +65,9 @@ class Maps(Study):
             "plus,equals_sign", "panels(1)", "panels", key_display="+ -", tooltip="More or fewer critics."
         ),
         Binding("minus", "panels(-1)"),
-        Binding("t", "film", "film", tooltip="Play through training, or pause."),
-        Binding("x", "across", tooltip="Put the state's next dimension on the x axis."),
+        Binding("x", "axis('x')", key_display="x y", tooltip="Put the next dimension across, or up."),
+        Binding("y", "axis('y')"),
+        Binding("A", "along", tooltip="With several actions, take the signal along the next."),
         Binding("s", "scale", "scale", tooltip="One colour scale for all panels, or each its own."),
     ]
 
@@ -61,12 +75,12 @@ class Maps(Study):
         super().__init__()
         self.view, self.first, self.wanted = View(), 0, 1
         self.subjects: list[Subject] = []
-        self.moments: list[float] = []
         self.panels = [Heatmap() for _ in range(max(LAYOUTS))]
         self.status = Static(classes="line")
         self._choice: object = None
-        self._shown, self._held = (self.view, 1), ""
-        self._listing, self._drawing = Errand(self, self._say), Errand(self, self._say)
+        self._shown = self.view, 1
+        self._plane: Plane | None = None
+        self._listing = Errand(self, self.say)
 
     def body(self) -> ComposeResult:
         self.panels[0].can_focus = True
@@ -75,27 +89,17 @@ class Maps(Study):
         yield self.status
         yield Container(*self.panels, id="panels")
 
-    def on_mount(self) -> None:
-        self._film = self.set_interval(FILM_SECONDS, self._next_frame, pause=True)
-        self.filming = False
-
-    def on_screen_suspend(self) -> None:
-        self._run_film(False)
-
-    def outlook(self) -> tuple[object, ...]:
-        return *super().outlook(), self.console.current, *self.console.marked
-
     def load(self) -> None:
         self._listing.request(partial(subjects_of, self.console.chosen), self._listed)
 
     def _listed(self, subjects: list[Subject]) -> None:
         self.subjects, marked = subjects, self.console.marked
-        choice = frozenset(marked) or self.console.current
+        choice = frozenset(marked) or self.console.focal
         if choice != self._choice:
             names = [subject.entry.name for subject in subjects]
             self.first = names.index(choice) if isinstance(choice, str) and choice in names else 0
             self._choice, self.wanted = choice, len(subjects) if marked else 1
-        self._request()
+        self.request()
 
     @property
     def _fitting(self) -> list[int]:
@@ -112,17 +116,20 @@ class Maps(Study):
 
     def on_resize(self) -> None:
         if self.subjects:
-            self._request()
+            self.request()
 
-    def _request(self) -> None:
+    def request(self) -> None:
         if not self.subjects:
-            self._drawing.request(lambda: self.nothing_chosen, self._say)
+            self.drawing.request(lambda: self.nothing_chosen, self.say)
             return
         self.first = max(min(self.first, len(self.subjects) - self.count), 0)
-        shown, view = self.subjects[self.first : self.first + self.count], self.view
-        self._drawing.request(partial(sheets_of, shown, view), partial(self._show, view))
+        shown, view = (
+            self.subjects[self.first : self.first + self.count],
+            self.view._replace(moment=self.moment),
+        )
+        self.drawing.request(partial(sheets_of, shown, view), partial(self._show, view))
 
-    def _say(self, statement: str) -> None:
+    def say(self, statement: str) -> None:
         self._show(self.view, [Sheet("Maps", statement, [])])
 
     def _show(self, view: View, sheets: list[Sheet]) -> None:
@@ -138,23 +145,21 @@ class Maps(Study):
             else:
                 panel.say(content)
         self._shown = view, len(sheets)
-        self._held = next((sheet.held for sheet in sheets if isinstance(sheet.content, Grid)), "")
+        self._plane = next((sheet.plane for sheet in sheets if sheet.plane), None)
         self._describe()
 
     def _describe(self) -> None:
         view, count = self._shown
         panel = next((panel for panel in self.panels[:count] if panel.grid), None)
-        kind, facts = KINDS[view.kind], []
-        if panel and (grid := panel.grid):
+        title, facts = KINDS[view.kind].title, []
+        if panel and (grid := panel.grid) and (plane := self._plane):
             row, column = panel.cursor
             x, y = grid.x.at(column / (COLUMNS - 1)), grid.y.at(row / (ROWS - 1))
-            facts += [self._held] * bool(self._held)
+            title, facts = plane.title, [plane.held] * bool(plane.held)
             facts += [f"{grid.x.name} = {x:z.2f}", f"{grid.y.name} = {y:z.2f}"]
         last = f"-{self.first + count}" * (count > 1)
         aside = [f"{self.first + 1}{last} of {len(self.subjects)}", *["one scale"] * view.shared_scale]
-        line = Text.assemble(
-            (kind.title[0].upper() + kind.title[1:], "bold"), "  ", self.look.spell("  ".join(facts))
-        )
+        line = Text.assemble((title[0].upper() + title[1:], "bold"), "  ", self.look.spell("  ".join(facts)))
         self.status.update(
             line.append("  " + " · ".join(aside), MUTED) if self.subjects else "", layout=False
         )
@@ -167,52 +172,71 @@ class Maps(Study):
     def _look_at(self, view: View) -> None:
         if view != self.view:
             self.view = view
-            self._request()
+            self.request()
 
     def action_kind(self, by: int) -> None:
         self._look_at(self.view._replace(kind=after(list(KINDS), self.view.kind, by)))
 
     def action_shift(self, by: int) -> None:
-        if self._held:
+        if self._plane and self._plane.held:
             self._look_at(self.view._replace(shift=min(max(self.view.shift + by, -SLICES // 2), SLICES // 2)))
         else:
             self.console.tell("This map is not a slice. Press m for one that is.")
 
-    def action_across(self) -> None:
-        self._look_at(self.view._replace(across=self.view.across + 1, shift=0))
+    def _cut(self, cut: Cut | None) -> None:
+        if cut:
+            self._look_at(self.view._replace(cut=cut, shift=0))
 
-    def action_moment(self, by: int) -> None:
-        """Past the last snapshot comes the champion."""
-        if not (moments := self.moments):
-            self.console.tell("No critics were kept during training here.")
+    def action_axis(self, which: str) -> None:
+        if plane := self._plane:
+            cut, other = self.view.cut, "y" if which == "x" else "x"
+            words = [axis.word for axis in spannable(plane.dimensions, self.view)]
+            # The cut may be ahead of the picture.
+            now, taken = (
+                getattr(cut if getattr(cut, name) in words else plane, name) for name in (which, other)
+            )
+            if len(words) > 2:
+                changes: dict[str, Any] = {which: after([word for word in words if word != taken], now)}
+            else:
+                changes = {which: taken, other: None}
+            self._cut(replace(cut, **changes))
+
+    def action_along(self) -> None:
+        if self._plane and len(words := [axis.word for axis in self._plane.dimensions.actions]) > 1:
+            cut = self.view.cut
+            self._cut(replace(cut, action=after(words, cut.action or cut.y or cut.x or "")))
+        else:
+            self.console.tell("There is no other action here.")
+
+    def action_dimensions(self) -> None:
+        if not (plane := self._plane):
+            self.console.tell("There is no map here.")
             return
-        now = self.view.moment or 1.0
-        place = max(min(range(len(moments)), key=lambda n: abs(moments[n] - now)) + by, 0)
-        self._look_at(self.view._replace(moment=moments[place] if place < len(moments) else None))
-
-    def action_film(self) -> None:
-        if self.view.moment is None:
-            self.action_moment(-len(self.moments))
-        self._run_film(bool(self.moments) and not self.filming)
-
-    def _run_film(self, on: bool) -> None:
-        self.filming = on
-        (self._film.resume if on else self._film.pause)()
-
-    def _next_frame(self) -> None:
-        if self.view.moment is None or not self.moments:
-            self._run_film(False)
-        elif not self._drawing.busy:
-            self.action_moment(1)
+        cut, dimensions = self.view.cut, plane.dimensions
+        words, actions = ([axis.word for axis in some] for some in (dimensions.axes, dimensions.actions))
+        states = words[: len(dimensions.states)]
+        choices = ", ".join(", ".join(s) if len(s) < 4 else f"{s[0]} to {s[-1]}" for s in (states, actions))
+        holds = " ".join(f"{word}={value:g}" for word, value in cut.holds.items() if word in words)
+        fields = [
+            TextField(key, about, now if now in among else "", among)
+            for key, about, now, among in (
+                ("x", f"Across: {choices}.", cut.x or "", words),
+                ("y", "Up. Empty is the usual choice.", cut.y or "", words),
+                ("action", "The one that dQ/da is along.", cut.action or "", actions),
+            )
+            if key != "action" or len(actions) > 1
+        ]
+        fields.append(TextField("hold", "DIM=VALUE ...: what is held.", holds))
+        self.app.push_screen(Ask("Dimensions", fields, partial(typed_cut, plane, self.view.kind)), self._cut)
 
     def action_turn(self, by: int) -> None:
         self.first += by * self.count
-        self._request()
+        self.request()
 
     def action_panels(self, by: int) -> None:
         fitting = self._fitting
         self.wanted = fitting[min(max(fitting.index(self.count) + by, 0), len(fitting) - 1)]
-        self._request()
+        self.request()
 
     def action_scale(self) -> None:
         self._look_at(self.view._replace(shared_scale=not self.view.shared_scale))

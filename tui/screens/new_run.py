@@ -12,6 +12,7 @@ from textual.containers import Vertical, VerticalScroll
 from textual.widget import Widget
 from textual.widgets import Button, Static
 
+from evoq.config.actor_critic import STRATEGIES
 from evoq.config.catalogue import METHODS, TASKS, settings_class
 from evoq.config.words import as_typed
 from evoq.errors import Failure, Mistake
@@ -111,7 +112,9 @@ class NewRun(Page):
         literal = get_args(spec.annotation) if get_origin(spec.annotation) is Literal else ()
         choices = tuple(map(as_typed, (False, True) if spec.annotation is bool else literal))
         if (name, choices) not in self._made:
-            typed = TextField(name, "", suggestions=list(TASKS) * (name == "task"))
+            typed = TextField(
+                name, "", suggestions={"task": list(TASKS), "strategy": list(STRATEGIES)}.get(name, ())
+            )
             self._made[name, choices] = ChoiceField(name, "", choices) if choices else typed
         field = self._made[name, choices]
         field.about = f"{', '.join(TASKS)} or a Gymnasium id." if name == "task" else spec.description or ""

@@ -83,6 +83,8 @@ class Study(Page):
 
     @property
     def nothing_chosen(self) -> str:
+        if self.console.marked or self.console.listed:
+            return "The study has no runs yet. Press p to pick runs."
         if self.console.entries:
             return "No run matches the filter. Press p to pick runs."
         return "There are no runs yet. Press 2 to start one."

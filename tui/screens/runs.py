@@ -9,7 +9,10 @@ from textual.content import Content
 from textual.widgets import Static
 
 from evoq.errors import Mistake
+from evoq.store.folders import with_own_runs
+from evoq.store.run import Run
 from tui import actions
+from tui.background import attempt
 from tui.library import Entry
 from tui.screens.dialogs import Ask
 from tui.screens.page import Page
@@ -117,7 +120,7 @@ class Runs(Page):
 
     def action_resume(self) -> None:
         idle = [entry for entry in self.targets if not entry.active]
-        if unfinished := [entry for entry in idle if entry.status != "finished"]:
+        if unfinished := [entry for entry in idle if entry.status != "finished" or entry.is_study]:
             self.console.carry_out(partial(actions.resume, unfinished, self.console.library.root))
         elif len({entry.unit for entry in idle}) == 1:
             self._lengthen(idle)
@@ -141,13 +144,15 @@ class Runs(Page):
         )
 
     def action_remove(self) -> None:
-        doomed = self.targets
-        if live := [entry.name for entry in doomed if entry.active]:
+        if live := [entry.name for entry in self.targets if entry.active]:
             self.console.tell(f"Stop {actions.listing(live)} first, with x.", "warning")
-        elif doomed:
-            question = f"Remove {actions.listing([entry.name for entry in doomed], 12)}? It cannot be undone."
-            remove = partial(self.console.carry_out, partial(actions.delete, doomed))
-            self.confirm(f"Remove {len(doomed)} run{'s' * (len(doomed) > 1)}", question, remove)
+        elif runs := [entry.run for entry in self.targets]:
+            self.run_worker(attempt(partial(with_own_runs, runs), self._offer_removal, self.console.complain))
+
+    def _offer_removal(self, doomed: list[Run]) -> None:
+        question = f"Remove {actions.listing([run.name for run in doomed], 12)}? It cannot be undone."
+        remove = partial(self.console.carry_out, partial(actions.delete, doomed))
+        self.confirm(f"Remove {len(doomed)} run{'s' * (len(doomed) > 1)}", question, remove)
 
     def action_log(self) -> None:
         from tui.screens.log import RunLog

@@ -65,15 +65,15 @@ class TopBar(Bar):
         return _spread(tabs, _fitting(self._readings(), self.size.width - tabs.cell_len), self.size.width)
 
     def _readings(self) -> Iterable[Text]:
+        counts = Counter(e.status for e in self.console.entries if e.active and not e.is_study)
+        for status, count in sorted(counts.items(), reverse=True):
+            yield Text(f" {count} {status} ", STATUS_STYLES[status])
         wide = self.size.width >= 130
         for gauge in self.console.gauges:
             style = "yellow" if gauge.share > 0.9 else ""
             yield Text.assemble(
                 (f" {gauge.label} ", MUTED), (gauge.long if wide else gauge.short, style), " "
             )
-        counts = Counter(entry.status for entry in self.console.entries if entry.active)
-        for status, count in sorted(counts.items(), reverse=True):
-            yield Text(f" {count} {status} ", STATUS_STYLES[status])
 
 
 class KeyBar(Bar):

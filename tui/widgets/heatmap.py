@@ -157,9 +157,9 @@ class Heatmap(Figure):
         indent = Segment.get_line_length(margin[0])
         self._area = Region(indent, 0, max(width - indent, 1), rows)
         allowed = BYTES_A_SCREEN * self.outer_size.area / max(self.app.size.area, 1)
-        inks, true = palette(self._depth, grid.scale.signed), self._depth == "truecolor"
+        inks, true = self._palette(grid), self._depth == "truecolor"
         for nth, stride in ECONOMIES:
-            kept = np.linspace(0, len(inks) - 1, len(inks[:: nth if true else 1]))
+            kept = np.linspace(0, len(inks) - 1, len(inks[:: nth if len(inks) > 16 else 1]))
             self._inks = tuple(inks[round(level)] for level in kept)
             body = self._body(grid, stride)
             if _bytes(body, 17 if true else 9) <= allowed:
@@ -167,12 +167,22 @@ class Heatmap(Figure):
         picture = [a + b for a, b in zip(margin, body, strict=True)]
         return [*picture, self.ruler(grid.x, indent, self._area.width, grid.x.name), []]
 
+    def _palette(self, grid: Grid) -> tuple[str, ...]:
+        return palette(self._depth, grid.scale.signed)
+
+    def _levels(self, grid: Grid, values: Doubles) -> Integers:
+        return grid.scale.levels(values, len(self._inks))
+
+    def _swatch(self, ink: str) -> Segment:
+        return Segment(" ", _style(None, ink)) if is_coloured(self._depth) else Segment(ink)
+
     def _body(self, grid: Grid, stride: int) -> list[Line]:
         inks, coloured = self._inks, is_coloured(self._depth)
         (rows, columns), halves = grid.values.shape, coloured and not self.look.ascii_only
         down = _nearest(rows, self._area.height * (1 + halves))[::-1]
         shown = grid.values[np.ix_(down, _nearest(columns, self._area.width, stride))]
-        levels = grid.scale.levels(shown, len(inks)).tolist()
+        levels = np.where(np.isnan(shown), -1, self._levels(grid, shown)).tolist()
+        inks = (*inks, "bright_black" if coloured else "?")  # for what is not known
         if not coloured:
             return [[Segment("".join(inks[level] for level in row))] for row in levels]
         pairs = zip(levels[::2], levels[1::2], strict=True) if halves else zip(levels, levels, strict=True)
@@ -191,12 +201,11 @@ class Heatmap(Figure):
         value = "-" if self.reading is None else f"{self.reading:z.4g}"
         reading = self.look.spell(f"{grid.quantity} {value}")
         low, high = f" {brief(grid.scale.low)} ", f" {brief(grid.scale.high)}"
+        if width < len(low + high + reading) + 3:  # a reading that was cut short would mislead
+            low = high = " "
         room = width - len(low) - len(high)
         inks = self._inks
         cells = max(min(room - len(grid.quantity) - 11, max(len(inks), 21)), 3)
-        bar = [inks[level] for level in _nearest(len(inks), cells)]
-        swatches = [
-            Segment(" ", _style(None, ink)) if is_coloured(self._depth) else Segment(ink) for ink in bar
-        ]
+        swatches = [self._swatch(inks[level]) for level in _nearest(len(inks), cells)]
         reading = f"{reading} ".rjust(room - cells)
         return [Segment(low, FAINT), *swatches, Segment(high, FAINT), Segment(reading, Style(bold=True))]
