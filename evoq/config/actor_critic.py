@@ -162,6 +162,9 @@ class DdpgSettings(ActorCriticSettings):
             "critic_rate": 2e-2,
             "tau": 0.01,
             "replay": 40_000,
+            # Under the paper's slow noise, a seed's whole population sometimes fails.
+            "noise_sigma": 0.5,
+            "noise_dt": 1.0,
             "assess_every": 10,
         },
         "paper": {},
@@ -183,13 +186,17 @@ class DdpgSettings(ActorCriticSettings):
         },
     }
     lighter: ClassVar[dict[str, dict[str, Any]]] = {
-        # The paper's small critic fails too often on tasks that it was not chosen for.
+        # The paper's small critic suits the pendulum, and few other tasks.
         "quick": {
-            "population": 16,
-            "critic": (32, 32),
-            "critic_rate": 1e-2,
+            "population": 4,
+            "episodes": 500,
+            "actor": (64, 32),
+            "critic": (64, 64),
+            "critic_rate": 3e-3,
+            "replay": 100_000,
+            "noise_sigma": 0.2,
             "fitness_episodes": 10,
-            "assess_every": 20,
+            "assess_every": 25,
         }
     }
 

@@ -47,8 +47,10 @@ class Stream:
         blocks = [self._block(n) for n in range(first // BLOCK, (first + count - 1) // BLOCK + 1)]
         return [np.concatenate(parts)[first % BLOCK :][:count] for parts in zip(*blocks, strict=True)]
 
-    def forget_before(self, step: int) -> None:
-        self._blocks = {n: block for n, block in self._blocks.items() if n >= step // BLOCK}
+    def keep_only(self, steps: list[int]) -> None:
+        """Free the blocks that hold none of these steps."""
+        wanted = {step // BLOCK for step in steps}
+        self._blocks = {n: block for n, block in self._blocks.items() if n in wanted}
 
     def _rng(self, purpose: Purpose, block: int) -> np.random.Generator:
         return generator(self._seed, purpose, self._number, self._generation, block)
@@ -92,7 +94,7 @@ def write_script(streams: list[Stream], follows: Integers, steps: Integers, coun
     members = zip(follows.tolist(), steps.tolist(), strict=True)
     tracks = [places.setdefault(place, len(places)) for place in members]
     for number, stream in enumerate(streams):
-        stream.forget_before(min((first for n, first in places if n == number), default=0))
+        stream.keep_only([first for n, first in places if n == number])
     parts = zip(*(streams[number].steps(first, count) for number, first in places), strict=True)
     noise, picks, smoothing = (np.ascontiguousarray(part) for part in parts)
     return Script(np.array(tracks, np.int64), noise, picks, smoothing)

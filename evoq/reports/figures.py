@@ -6,6 +6,7 @@ import io
 import warnings
 from collections.abc import Mapping, Sequence
 from itertools import cycle
+from textwrap import fill
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -81,7 +82,7 @@ def learning_curves(groups: dict[str, list[Entry]], colours: Colours, canvas: Ca
         axes.plot(steps, mean, color="black", linewidth=1.4, marker="o" if len(steps) == 1 else None)
         n = f"{counts.max()}" + f", falling to {counts.min()}" * bool(np.ptp(counts))
         units = " or ".join(dict.fromkeys(curve.unit for curve in curves))
-        axes.set(title=f"{short(group)} (n = {n})", xlabel=units, ylabel="best fitness")
+        axes.set(title=fill(f"{short(group, 80)} (n = {n})", 40), xlabel=units, ylabel="best fitness")
         axes.locator_params("x", integer=True)
         if (first := first_of_task.setdefault(entries[0].settings["task"], axes)) is not axes:
             axes.sharey(first)

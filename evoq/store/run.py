@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 Row = dict[str, Any]
 
+_MEASURED = ("fitness", "held_out", "best", "seconds_left", "fraction", "compile", "train", "heartbeat")
+
 
 class NotTrained(Mistake, Damaged):
     """A study was asked for what only its runs have. Whatever skips unreadable runs skips it too."""
@@ -47,6 +49,18 @@ def blank_status() -> dict[str, Any]:
         "heartbeat": 0.0,
         "job": None,
     }
+
+
+def _sound(saved: dict[str, Any], usual: dict[str, Any]) -> dict[str, Any]:
+    """The saved entries, with the usual one in place of any that is missing or of the wrong type."""
+    sound = dict(usual)
+    for key, blank in usual.items():
+        kinds = (float, int) if key in _MEASURED else type(blank)
+        if isinstance(blank, dict) and isinstance(saved.get(key), dict):
+            sound[key] = _sound(saved[key], blank)
+        elif key in saved and (isinstance(saved[key], kinds) or (blank is None and key not in _MEASURED)):
+            sound[key] = saved[key]
+    return sound
 
 
 class Run:
@@ -91,11 +105,14 @@ class Run:
     def task(self) -> TaskInfo:
         from evoq.tasks.base import TaskInfo
 
-        saved = self.manifest["task"].items()
-        values: dict[str, Any] = {
-            key: tuple(entry) if isinstance(entry, list) else entry for key, entry in saved
-        }
-        return TaskInfo(**values)
+        try:
+            saved = self.manifest["task"].items()
+            values: dict[str, Any] = {
+                key: tuple(entry) if isinstance(entry, list) else entry for key, entry in saved
+            }
+            return TaskInfo(**values)
+        except (AttributeError, TypeError):
+            raise Damaged(f"{self.path / names.MANIFEST} does not describe its task") from None
 
     @property
     def config(self) -> Settings:
@@ -135,11 +152,7 @@ class Run:
             saved = self._parse(names.STATUS, json.loads)
         except Damaged as error:
             return state | {"error": str(error)}
-        for key, usual in state.items():
-            value = saved.get(key, usual)
-            if usual is None or isinstance(value, type(usual)):
-                state[key] = usual | value if isinstance(usual, dict) else value
-        return state
+        return _sound(saved, state)
 
     def summary(self) -> dict[str, Any]:
         """What `--json` prints. It never raises: a damaged run is `failed`, with the reason in `error`."""

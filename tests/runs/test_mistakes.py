@@ -174,7 +174,9 @@ def test_rm_spares_whatever_is_not_a_run(cli, tiny, runs, tmp_path):
 @pytest.mark.parametrize(
     "name", ["run.json", "config.toml", "status.json", "checkpoint.safetensors", "metrics/progress.jsonl"]
 )
-@pytest.mark.parametrize("content", ["", "[1]", '{"evoq_format": 1, "progress": 3}'])
+@pytest.mark.parametrize(
+    "content", ["", "[1]", '{"evoq_format": 1, "progress": 3, "champion": {"held_out": "x"}}']
+)
 def test_a_damaged_run_is_listed_and_explained_and_can_be_removed(cli, tiny, name, content):
     (tiny(name="a").path / name).write_text(content)
     tiny(name="b")

@@ -122,8 +122,8 @@ def test_a_run_whose_members_all_diverge_fails_in_one_line(cli, tiny_options):
 
 def test_short_runs_learn():
     assert evoq.run("ddpg", "sprint", seed=5).summary()["champion"]["held_out"] > -170
-    means = [row["mean"] for row in evoq.run("eq", population=60, elites=3, generations=15, seed=5).metrics]
-    assert means[-1] > means[0] + 100
+    best = [row["best"] for row in evoq.run("eq", population=100, generations=12, seed=5).metrics]
+    assert best[-1] > best[0] + 200
 
 
 def test_export_writes_the_champion_and_every_row(cli, tiny):
@@ -189,9 +189,11 @@ def test_arrays_of_any_layout_survive_saving(tmp_path):
 def test_commands_load_only_what_they_need(tiny, arguments, unloaded):
     tiny(name="a")
     code = f"import sys, evoq.cli.main as m; assert not m.exit_status({arguments}); print(*sys.modules)"
-    loaded = subprocess.run(
-        [sys.executable, "-c", code], capture_output=True, text=True, check=True
-    ).stdout.split()
+    loaded = (
+        subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+        .stdout.splitlines()[-1]
+        .split()
+    )
     assert "evoq.store.run" in loaded
     assert not set(unloaded) & set(loaded)
 
