@@ -55,7 +55,7 @@ class Lifetime:
             chosen = np.where(
                 learner.steps[:, None] < plan.warmup, 0, learner.act(observations[:, None])[:, 0]
             )
-            actions = np.clip(chosen + script.noise[script.tracks, step % WINDOW], -1, 1)
+            actions = np.minimum(np.maximum(chosen + script.noise[script.tracks, step % WINDOW], -1), 1)
             outcome = episodes.step(actions, active)
             learner.learn(self._rows(observations, actions, outcome), active, script, step % WINDOW)
             returns += np.where(active, outcome.rewards, 0)
@@ -69,8 +69,8 @@ class Lifetime:
         if rule is None:
             return observations
         ended = outcome.terminated | (outcome.truncated & rule.time_limit_terminal)
-        parts = observations, actions, outcome.rewards, ~ended, outcome.observations
-        return np.column_stack(parts).astype(np.float32)
+        parts = observations, actions, outcome.rewards[:, None], ~ended[:, None], outcome.observations
+        return np.concatenate(parts, axis=1, dtype=np.float32)
 
 
 def assess(learner: Learner, task: Task, starts: Doubles, parameters: Doubles | None = None) -> Doubles:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from types import FunctionType
 from typing import Any, NamedTuple, Protocol
 
@@ -36,8 +37,13 @@ class TaskInfo:
 
     def scale(self, actions: Floats) -> Doubles:
         """Networks' actions [..., actions] in the task's own units."""
+        middle, reach = self._middle_and_reach
+        return middle + reach * actions
+
+    @cached_property
+    def _middle_and_reach(self) -> tuple[Doubles, Doubles]:
         low, high = np.array(self.action_low), np.array(self.action_high)
-        return low + (actions.astype(np.float64) + 1) / 2 * (high - low)
+        return (low + high) / 2, (high - low) / 2
 
 
 class Outcome(NamedTuple):

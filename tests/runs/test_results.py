@@ -203,3 +203,13 @@ def test_doctor_tries_the_kernels_and_names_a_fault(cli, tmp_path):
     (tmp_path / "file").touch()
     result = cli("doctor", "--runs", "file/runs")
     assert (result.status, "cannot be written" in result.out) == (1, True)
+
+
+def test_a_forked_process_can_train_after_its_parent_has():
+    code = (
+        "import os, evoq; run = lambda: evoq.run('ddpg', episodes=1); run()\n"
+        "if not os.fork(): run(); os._exit(0)\n"
+        "assert os.wait()[1] == 0"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True, timeout=120)
+    assert evoq.load("ddpg-s0-2").status == "finished"

@@ -1,5 +1,6 @@
 """Shares pieces of work among the cores, while the caller's thread stays free to hear a stop."""
 
+import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
@@ -10,7 +11,7 @@ import numba
 from evoq.arrays import Mask
 from evoq.learning.learner import Pulse
 
-BRIEF = 4e6
+BRIEF = 2e7
 """Multiply-adds, roughly, below which waking another thread costs more than it saves."""
 
 
@@ -22,6 +23,9 @@ def thread_count() -> int:
 @cache
 def _pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(thread_count(), "evoq")
+
+
+os.register_at_fork(after_in_child=_pool.cache_clear)  # a forked child has none of its threads
 
 
 def share(work: Callable[[int, int, int], None], pieces: int, cost: float, pulse: Pulse, halt: Mask) -> None:
