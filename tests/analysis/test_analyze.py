@@ -73,7 +73,7 @@ def test_runs_group_by_what_differs_unless_labelled(cli, save):
     usual = ",".join(map(str, runs[0].config.actor))
     assert groups_of(runs) == [f"eq actor={usual}"] * 2 + ["eq actor=8,4", "ddpg"]
     assert groups_of(runs, {"[cd]": "mine"}) == ["eq", "eq", "mine", "mine"]
-    far = save("e", generations=7, episodes=3, batch=8, replay=9)
+    far = save("e", generations=7, episodes=11, batch=8, replay=9)
     assert groups_of([far, runs[0]])[0] == "eq generations=7 ..."
     found = cli("analyze", "a", "d", "--group", "random=a", "--group", "γ=0.9=d", "--json").json
     assert [pairs["a"] for pairs in found["q"]["controls"]] == ["random", "γ=0.9", "random control"]
