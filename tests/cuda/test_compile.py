@@ -2,6 +2,8 @@
 
 import pytest
 
+from evoq.config.resolve import resolve
+from evoq.methods.fitting import plan_for
 from evoq.tasks.pendulum import Pendulum
 from tests.cuda.plans import PRESETS, stepped_task
 
@@ -37,3 +39,10 @@ def test_presets_compile(compiled, name, capability):
 def test_the_step_at_a_time_path_compiles(compiled):
     plan = PRESETS["paper-ddpg"]
     assert_sound(*compiled("compiler.binaries", plan, 90, stepped_task(plan)))
+
+
+@pytest.mark.parametrize("capability", [80, 90])
+def test_quick_eqs_larger_batch_compiles(compiled, capability):
+    run, check = compiled("compiler.binaries", plan_for(resolve("eq"), Pendulum()), capability, Pendulum())
+    assert run.keys() == check.keys()
+    assert max(binary.shared for binary in run.values()) <= SHARED_MEMORY
