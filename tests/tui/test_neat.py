@@ -63,9 +63,7 @@ async def test_other_damaged_and_vanished_runs_get_a_statement(console, runs):
         await user.refresh()
         await user.sees("cannot make sense", "cannot read", "Baldwin: return")
         await user.press("n")
-        await user.sees(
-            "population", "greater"
-        )  # single words, as the path before them decides where lines wrap
+        await user.sees("population", "greater")  # the path before them decides where lines wrap
         await user.press("n", "M")
         await user.sees("Q-learning has no species")
         shutil.rmtree(runs)
