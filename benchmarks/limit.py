@@ -5,10 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numba
 
-from evoq.learning.cpu.algebra import WIDE
+from evoq.learning.cpu.algebra import multiply
 from evoq.learning.cpu.network import aligned
-from evoq.learning.cpu.simd import LANES, PLAIN, pointer, tile
+from evoq.learning.cpu.simd import LANES, pointer
 from evoq.learning.cpu.threads import thread_count
+from evoq.learning.cpu.tiles import TALL, WIDE
 
 DEPTH, REPEATS = 4096, 5000
 
@@ -17,9 +18,8 @@ DEPTH, REPEATS = 4096, 5000
 def _spin(out, factors):
     for _ in range(REPEATS):
         same = pointer(factors)
-        tile(
-            6, WIDE, (pointer(out), WIDE * LANES), (same, DEPTH // 4, 1), (same + 16, 0), DEPTH, (PLAIN, same)
-        )
+        shape = TALL, DEPTH, WIDE * LANES
+        multiply((pointer(out), WIDE * LANES), (same, DEPTH // 4, 1), (same + 16, 0), shape, (0, same))
 
 
 def peak_flops() -> float:
@@ -28,9 +28,9 @@ def peak_flops() -> float:
     with ThreadPoolExecutor(threads) as pool:
         for _ in range(6):
             begun = time.perf_counter()
-            list(pool.map(lambda _: _spin(aligned(6, WIDE * LANES), aligned(3 * DEPTH)), range(threads)))
+            list(pool.map(lambda _: _spin(aligned(TALL, WIDE * LANES), aligned(3 * DEPTH)), range(threads)))
             seconds.append(time.perf_counter() - begun)
-    return threads * REPEATS * DEPTH * 2 * 6 * WIDE * LANES / min(seconds)
+    return threads * REPEATS * DEPTH * 2 * TALL * WIDE * LANES / min(seconds)
 
 
 if __name__ == "__main__":

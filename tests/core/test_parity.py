@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from evoq.learning.draws import Noise, Stream, write_script
 from evoq.learning.learner import Script
 from evoq.learning.lifetime import assess
-from evoq.learning.plan import Bellman
+from evoq.learning.plan import MEAN, Bellman
 from evoq.tasks.pendulum import Pendulum
 
 RULES = {
@@ -62,10 +62,10 @@ def test_actor_fitting_matches_the_authors_code(backend, born, vectors):
     assert np.abs(vector["actor_30"] - vector["actor_0"]).max() > 1e-3
 
 
-widths = st.sampled_from([1, 2, 5, 15, 16, 17, 33, 50, 70])
+widths = st.sampled_from([1, 2, 5, 15, 16, 17, 27, 33, 50, 70, 128, 171])
 
 
-@settings(max_examples=30, deadline=None, derandomize=True, database=None)
+@settings(max_examples=60, deadline=None, derandomize=True, database=None)
 @given(
     actor=st.lists(widths, min_size=1, max_size=3),
     critic=st.lists(widths, min_size=2, max_size=3),
@@ -128,6 +128,26 @@ def test_numba_matches_the_reference_at_the_papers_size(born, lifetime):
         lifetime(learner, Brief()).train(range(1))
     got, wanted = (learner.weights("actor") for learner in learners)
     assert np.linalg.norm(got - wanted) < 1e-3 * np.linalg.norm(wanted - before)
+
+
+@pytest.mark.parametrize("batch", [64, 150])
+def test_skipping_saturated_samples_changes_no_gradient(born, batch):
+    learners = [born(name, members=1, actor=(40, 140), batch=batch) for name in ("numba", "reference")]
+    plan, rng = learners[0].plan, np.random.default_rng(2)
+    actor = learners[0].weights("actor")
+    actor[:, plan.actor.layers[-1].offset :] *= 800
+    seen = rng.normal(0, 4, (1, 200, 3)).astype(np.float32)
+    picks = rng.integers(1, 200, (1, 1, batch), np.int32)
+    script = Script(
+        np.zeros(1, int), np.zeros((1, 1, 1), np.float32), picks, np.zeros((1, 1, batch, 0), "f4")
+    )
+    for learner in learners:
+        learner.start(actor, learner.weights("critic"), actor_rate=0.0)
+        learner.restore({**learner.state(), "replay": seen})
+        learner.learn(seen[:, 0], np.ones(1, bool), script, 0)
+    assert 0.2 < np.mean(np.abs(learners[0].act(seen[:, picks.ravel()])) == 1) < 0.8
+    got, wanted = (learner.state()["actor"][0, MEAN] for learner in learners)
+    np.testing.assert_allclose(got, wanted, atol=1e-4 * np.abs(wanted).max())
 
 
 def test_tanh_is_right_from_zero_to_saturation(born):

@@ -2,90 +2,96 @@
 
 import numpy as np
 
-from evoq.learning.cpu.compiler import inlined, kernel, summing
-from evoq.learning.cpu.simd import LANES, REGISTERS, Pointer, tile, transpose_square
+from evoq.learning.cpu.compiler import apart, inlined
+from evoq.learning.cpu.simd import LANES, Pointer
+from evoq.learning.cpu.tiles import TALL, WIDE, dots, tiles, transpose_square
 
 F = np.float32
 Matrix = tuple[Pointer, int]
 """Where it begins, and the distance between rows."""
+Stepped = tuple[Pointer, int, int]
+"""A matrix, with the distance between columns too."""
 
-WIDE = REGISTERS // 8
-"""Vectors across the widest tile. Six rows of it, its factors and one spread number fill the registers."""
+SQUAT = 4 if LANES == 16 else 2
+"""Rows of the squarest block of LANES dot products."""
+
+
+@inlined
+def vectors_in(count: int) -> int:
+    return (count + LANES - 1) // LANES
 
 
 @inlined
 def padded(count: int) -> int:
-    return (count + LANES - 1) // LANES * LANES
+    return vectors_in(count) * LANES
 
 
-@kernel
-def multiply(
-    out: Matrix,
-    a: tuple[Pointer, int, int],
-    b: Matrix,
-    shape: tuple[int, int, int],
-    finish: tuple[int, Pointer],
+@apart
+def _stack(
+    out: Matrix, a: Stepped, b: Matrix, shape: tuple[int, int, int, int], finish: tuple[int, Pointer]
 ) -> None:
-    """out = finish(a·b), where shape is (rows, depth, columns). The other arguments are those of `tile`.
+    tiles(out, a, b, shape, finish)
 
-    Columns are rounded up to whole vectors. Tiles go right to left and top to bottom, so where rows of
-    `out` lie end to end, each one's surplus is overwritten, and only the last row's remains.
+
+@inlined
+def multiply(
+    out: Matrix, a: Stepped, b: Matrix, shape: tuple[int, int, int], finish: tuple[int, Pointer]
+) -> None:
+    """out = finish(a·b), where shape is (rows, depth, columns). The other arguments are those of `tiles`.
+
+    Rows are shared evenly among tiles, as a low tile is slow. Columns are rounded up to whole vectors, and
+    tiles go right to left, so where rows of `out` lie end to end, only the last row's surplus remains.
     """
     rows, depth, columns = shape
-    end = padded(columns)
-    while end > 0:
-        vectors = WIDE if end >= WIDE * LANES else 2 if end >= 2 * LANES else 1
-        end -= vectors * LANES
-        panel, r = (b[0] + end, b[1]), 0
-        while r < rows:
-            at, left = r * out[1] + end, rows - r
-            to, strip, then = (
-                (out[0] + at, out[1]),
-                (a[0] + r * a[1], a[1], a[2]),
-                (finish[0], finish[1] + at),
-            )
-            if vectors == WIDE:
-                if left >= 6:
-                    tile(6, WIDE, to, strip, panel, depth, then)
-                    r += 6
-                elif left >= 2:
-                    tile(2, WIDE, to, strip, panel, depth, then)
-                    r += 2
-                else:
-                    tile(1, WIDE, to, strip, panel, depth, then)
-                    r += 1
-            elif vectors == 2:
-                if left >= 4:
-                    tile(4, 2, to, strip, panel, depth, then)
-                    r += 4
-                else:
-                    tile(1, 2, to, strip, panel, depth, then)
-                    r += 1
-            elif left >= 8:
-                tile(8, 1, to, strip, panel, depth, then)
-                r += 8
-            elif left >= 4:
-                tile(4, 1, to, strip, panel, depth, then)
-                r += 4
-            else:
-                tile(1, 1, to, strip, panel, depth, then)
-                r += 1
+    stack = (rows + TALL - 1) // TALL
+    height = np.int64(np.uint32(rows) // np.uint32(stack))
+    taller = rows - height * stack
+    for panel in range((columns - 1) // (WIDE * LANES), -1, -1):
+        c, r = panel * WIDE * LANES, 0
+        vectors = min(WIDE, vectors_in(columns - c))
+        for count, each in (taller, height + 1), (stack - taller, height):
+            if count:
+                at = r * out[1] + c
+                # Adding 0 hides a constant, for which Numba would compile another copy.
+                _stack(
+                    (out[0] + at, out[1] + 0),
+                    (a[0] + r * a[1], a[1] + 0, a[2] + 0),
+                    (b[0] + c, b[1]),
+                    (count, each, vectors, depth),
+                    (finish[0] + 0, finish[1] + at),
+                )
+                r += count * each
 
 
-@kernel
-def transpose(out: Matrix, source: Matrix, rows: int, columns: int) -> None:
-    """out[c, r] = source[r, c], with rows and columns rounded up to whole vectors."""
+@apart
+def cross(out: Pointer, a: Pointer, b: Pointer, rows: int, columns: int, stride: int) -> None:
+    """out[r, c] = Σₖ a[r, k]·b[c, k] for k < stride, with the rows of `out` end to end.
+
+    Blocks go right to left and top to bottom, so each one's surplus is overwritten, except after the end.
+    """
+    vectors = stride // LANES
+    if columns == 1:
+        for r in range(0, rows, LANES):
+            dots(LANES, (out + r, 1), (a + r * stride, stride), (b, stride), vectors)
+        return
+    across = LANES // SQUAT
+    for r in range(0, rows, SQUAT):
+        to, left = out + r * columns, (a + r * stride, stride)
+        if r == rows - 1:
+            for c in range(0, columns, LANES):
+                dots(1, (to + c, columns), left, (b + c * stride, stride), vectors)
+        else:
+            for block in range((columns - 1) // across, -1, -1):
+                c = block * across
+                dots(SQUAT, (to + c, columns), left, (b + c * stride, stride), vectors)
+
+
+@apart
+def gather(out: Matrix, source: Matrix, picks: Pointer, rows: int, columns: int) -> None:
+    """out[c, r] = source[picks[r], c], with rows and columns rounded up to whole vectors."""
     for r in range(0, rows, LANES):
         for c in range(0, columns, LANES):
-            transpose_square(out[0] + (c * out[1] + r), out[1], source[0] + (r * source[1] + c), source[1])
-
-
-@summing
-def dot(a: Pointer, b: Pointer, count: int) -> np.float32:
-    total = F(0)
-    for i in range(count):
-        total += a[i] * b[i]
-    return total
+            transpose_square((out[0] + (c * out[1] + r), out[1]), (source[0] + c, source[1]), picks + r)
 
 
 @inlined
@@ -100,7 +106,7 @@ def clip(x: np.float32, limit: np.float32) -> np.float32:
     return limit if x > limit else -limit if x < -limit else x
 
 
-@kernel
+@apart
 def squash(x: Pointer, count: int) -> None:
     """tanh in place, to float32 precision, in a form that vectorises.
 

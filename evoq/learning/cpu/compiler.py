@@ -37,9 +37,9 @@ def inlined(function: Function) -> Function:
     return cast(Function, numba.njit(**_INNER, forceinline=True)(function))
 
 
-def summing(function: Function) -> Function:
-    """A kernel whose sums may be taken in another order."""
-    return cast(Function, numba.njit(**{**_INNER, "fastmath": {"contract", "reassoc"}})(function))
+def apart(function: Function) -> Function:
+    """A large kernel. One that is not marked so is inlined wherever its caller is."""
+    return cast(Function, numba.njit(**_INNER, forceinline=False)(function))
 
 
 @cache

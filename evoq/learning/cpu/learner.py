@@ -8,8 +8,9 @@ import numpy as np
 from evoq.arrays import Array, Doubles, Floats, Mask
 from evoq.learning.cpu import kernels
 from evoq.learning.cpu.compiler import cached, entry_point
+from evoq.learning.cpu.descent import spare_for
 from evoq.learning.cpu.kernels import GROUP, Desk, World
-from evoq.learning.cpu.network import aligned, make_net, spare_for
+from evoq.learning.cpu.network import aligned, make_net
 from evoq.learning.cpu.physics import compile_physics
 from evoq.learning.cpu.simd import LANES
 from evoq.learning.cpu.threads import share, thread_count
@@ -24,7 +25,10 @@ SOURCES = ("learning/cpu/*.py", "learning/learner.py", "learning/plan.py")
 class NumbaLearner(FusedLearner):
     def __init__(self, plan: Plan) -> None:
         super().__init__(plan)
-        self._members = Members(**self.arrays, steps=self.steps)
+        # Kernels see each slot of a network padded to whole vectors, so that none straddles a cache line.
+        whole = {name: _padded(self.arrays[name]) for name in ("actor", "critic", "twin")}
+        self._members = Members(**(self.arrays | whole), steps=self.steps)
+        self.arrays |= {name: array[..., : plan.shapes[name][-1]] for name, array in whole.items()}
         self._rule = _rule(plan)
         self._halt = np.zeros(1, bool)
         self._desks = [_desk(plan, self._halt) for _ in range(thread_count())]
@@ -68,7 +72,7 @@ class NumbaLearner(FusedLearner):
         actions = np.empty((members, count, self.plan.actions), np.float32)
         observations = np.array(observations, np.float32, order="C")
         cost = members * max(count, LANES) * self.plan.actor.size
-        self._run(kernels.act, members, cost, self.arrays["actor"], observations, actions)
+        self._run(kernels.act, members, cost, self._members.actor, observations, actions)
         return actions
 
     def learn(self, rows: Floats, active: Mask, script: Script, step: int) -> None:
@@ -89,7 +93,7 @@ class NumbaLearner(FusedLearner):
         world = _world(task, parameters, pieces, starts.shape[1], columns=GROUP)
         cost = returns.size * world.horizon * self.plan.actor.size
         self._run(
-            kernels.assess, pieces, cost, self.arrays["actor"], world, np.array(starts, order="C"), returns
+            kernels.assess, pieces, cost, self._members.actor, world, np.array(starts, order="C"), returns
         )
         return returns
 
@@ -102,6 +106,11 @@ class NumbaLearner(FusedLearner):
             compiled(first, last, self._desks[thread], *arguments)
 
         share(work, pieces, cost, self.pulse, self._halt)
+
+
+def _padded(networks: Floats) -> Floats:
+    *outer, size = networks.shape
+    return aligned(*outer, -(-size // LANES) * LANES)
 
 
 def _rule(plan: Plan) -> Rule:
@@ -125,8 +134,10 @@ def _desk(plan: Plan, halt: Mask) -> Desk:
     bench = Bench(
         make_net(plan.actor, columns),
         make_net(plan.critic, columns),
-        aligned(plan.row, columns),
+        aligned(plan.row + LANES, columns),
+        np.zeros(columns, np.int32),
         aligned(columns),
+        (np.arange(columns) < plan.batch) * np.float32(1 / plan.batch),
         spare_for([plan.actor, plan.critic], columns),
     )
     return Desk(bench, make_net(plan.actor, 1), make_net(plan.actor, GROUP), halt)

@@ -1,10 +1,10 @@
-"""Pointers and vector registers for Numba, which on its own cannot hold a tile of a product in registers.
+"""Pointers for Numba, and the words with which `tiles.py` writes vector code.
 
 Vectors are LLVM's portable ones, so the same code serves AVX-512, AVX2 and NEON.
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, cast
 
 from llvmlite import ir
@@ -22,13 +22,10 @@ _flags = FEATURES.split(",")
 LANES = 16 if "+avx512f" in _flags else 8 if "+avx" in _flags else 4
 REGISTERS = 32 if "+avx512f" in _flags or "+sse2" not in _flags else 16
 
-PLAIN, RECTIFIED, GATED = range(3)
-"""What `tile` does to a sum: nothing; ReLU; or zero it wherever its gate is not positive."""
-
-_FLOAT, _INT32, _INT64 = ir.FloatType(), ir.IntType(32), ir.IntType(64)
-_VECTOR = ir.VectorType(_FLOAT, LANES)
-_ZERO = _VECTOR([0.0] * LANES)
-_POINTER = types.CPointer(types.float32)
+INT32, INT64 = ir.IntType(32), ir.IntType(64)
+_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+ZERO = _VECTOR([0.0] * LANES)
+POINTER = types.CPointer(types.float32)
 
 
 def intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:
@@ -68,81 +65,62 @@ overload(operator.add, jit_options={"forceinline": True, "no_cpython_wrapper": T
 
 
 def strided(builder: Any, at: Any, stride: Any, count: int) -> list[Any]:
-    return [builder.gep(at, [builder.mul(stride, _INT64(row))]) for row in range(count)]
+    return [builder.gep(at, [builder.mul(stride, INT64(row))]) for row in range(count)]
 
 
-def _vector_at(builder: Any, at: Any, number: int) -> Any:
-    return builder.bitcast(builder.gep(at, [_INT64(number * LANES)]), _VECTOR.as_pointer())
+def _vector_at(builder: Any, at: Any, number: int, kind: Any = _VECTOR) -> Any:
+    return builder.bitcast(builder.gep(at, [INT64(number * LANES)]), kind.as_pointer())
 
 
-def _load(builder: Any, at: Any, number: int = 0) -> Any:
+def load(builder: Any, at: Any, number: int = 0) -> Any:
     return builder.load(_vector_at(builder, at, number), align=4)
 
 
-def _shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
-    return builder.shuffle_vector(first, second, ir.VectorType(_INT32, LANES)(order))
+def store(builder: Any, vector: Any, at: Any, number: int = 0) -> None:
+    builder.store(vector, _vector_at(builder, at, number, vector.type), align=4)
 
 
-@intrinsic
-def tile(typing: Any, height: Any, vectors: Any, out: Any, a: Any, b: Any, depth: Any, finish: Any) -> Any:
-    """out[r, c] = finish(Σₖ a[r, k]·b[k, c]) for r < height and c < vectors·LANES, summed in order of k.
-
-    `height` and `vectors` are constants. `out` and `b` are (pointer, row stride); `a` is (pointer,
-    stride of r, stride of k); `finish` is (PLAIN, RECTIFIED or GATED, pointer to gates laid out as `out`).
-    """
-    cells = [(r, v) for r in range(height.literal_value) for v in range(vectors.literal_value)]
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        (out, out_stride), (a, a_stride, a_step), (b, b_stride), (mode, gates) = (
-            cgutils.unpack_tuple(builder, values[n]) for n in (2, 3, 4, 6)
-        )
-        sums = {cell: cgutils.alloca_once_value(builder, _ZERO) for cell in cells}
-        a_rows = strided(builder, a, a_stride, height.literal_value)
-        with cgutils.for_range(builder, values[5]) as loop:
-            b_row = builder.gep(b, [builder.mul(loop.index, b_stride)])
-            factors = [_load(builder, b_row, v) for v in range(vectors.literal_value)]
-            for r, a_row in enumerate(a_rows):
-                scalar = builder.load(builder.gep(a_row, [builder.mul(loop.index, a_step)]))
-                spread = _shuffle(
-                    builder, builder.insert_element(_ZERO, scalar, _INT32(0)), _ZERO, [0] * LANES
-                )
-                for v, factor in enumerate(factors):
-                    product = builder.fmul(spread, factor, flags=["contract"])
-                    builder.store(
-                        builder.fadd(builder.load(sums[r, v]), product, flags=["contract"]), sums[r, v]
-                    )
-
-        def zero_unless_positive(when: int, test: Callable[[int, int], Any]) -> None:
-            with builder.if_then(builder.icmp_signed("==", mode, _INT64(when))):
-                for (r, v), total in sums.items():
-                    off = builder.fcmp_ordered("<=", test(r, v), _ZERO)  # NaN passes, as in PyTorch
-                    builder.store(builder.select(off, _ZERO, builder.load(total)), total)
-
-        gate_rows, out_rows = (strided(builder, at, out_stride, height.literal_value) for at in (gates, out))
-        zero_unless_positive(RECTIFIED, lambda r, v: builder.load(sums[r, v]))
-        zero_unless_positive(GATED, lambda r, v: _load(builder, gate_rows[r], v))
-        for (r, v), total in sums.items():
-            builder.store(builder.load(total), _vector_at(builder, out_rows[r], v), align=4)
-
-    matrix = types.Tuple([_POINTER, types.int64])
-    stepped = types.Tuple([_POINTER, types.int64, types.int64])
-    finishing = types.Tuple([types.int64, _POINTER])
-    return types.void(height, vectors, matrix, stepped, matrix, types.int64, finishing), generate
+def shuffle(builder: Any, first: Any, second: Any, order: Iterable[int]) -> Any:
+    lanes = list(order)
+    return builder.shuffle_vector(first, second, ir.VectorType(INT32, len(lanes))(lanes))
 
 
-@intrinsic
-def transpose_square(typing: Any, out: Any, out_stride: Any, source: Any, stride: Any) -> Any:
-    """out[c, r] = source[r, c] for r, c < LANES, by interleaving the halves log₂ LANES times."""
+def spread(builder: Any, at: Any) -> Any:
+    """One number in every lane."""
+    return shuffle(builder, builder.insert_element(ZERO, builder.load(at), INT32(0)), ZERO, [0] * LANES)
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        half = LANES // 2
-        orders = [[first + n // 2 + n % 2 * LANES for n in range(LANES)] for first in (0, half)]
-        rows = [_load(builder, at) for at in strided(builder, values[2], values[3], LANES)]
-        for _ in range(half.bit_length()):
-            rows = [
-                _shuffle(builder, rows[r], rows[r + half], order) for r in range(half) for order in orders
-            ]
-        for row, at in zip(rows, strided(builder, values[0], values[1], LANES), strict=True):
-            builder.store(row, _vector_at(builder, at, 0), align=4)
 
-    return types.void(_POINTER, types.int64, _POINTER, types.int64), generate
+def running_sum(builder: Any, start: Any = ZERO) -> Any:
+    """A variable for `add_product`, which LLVM keeps in a register."""
+    return cgutils.alloca_once_value(builder, start)
+
+
+def add_product(builder: Any, total: Any, a: Any, b: Any) -> None:
+    product = builder.fmul(a, b, flags=["contract"])
+    builder.store(builder.fadd(builder.load(total), product, flags=["contract"]), total)
+
+
+def lane_sums(builder: Any, vectors: list[Any]) -> Any:
+    """Of LANES vectors, one whose lane n is the sum across vector n."""
+    for level in range(LANES.bit_length() - 1):
+        bit = 1 << level
+        kept = [n + LANES * bool(n & bit) for n in range(LANES)]
+        halves = kept, [n ^ bit for n in kept]
+        vectors = [
+            builder.fadd(*(shuffle(builder, u, v, order) for order in halves))
+            for u, v in zip(vectors[::2], vectors[1::2], strict=True)
+        ]
+    return vectors[0]
+
+
+def cases(builder: Any, value: Any, numbers: Iterable[int]) -> Iterator[int]:
+    """A switch: what is written for each number runs if `value` equals it."""
+    after = builder.append_basic_block()
+    switch = builder.switch(value, after)
+    for number in numbers:
+        block = builder.append_basic_block()
+        switch.add_case(INT64(number), block)
+        builder.position_at_end(block)
+        yield number
+        builder.branch(after)
+    builder.position_at_end(after)

@@ -5,18 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from evoq.arrays import Array, Floats, Integers
-from evoq.learning.cpu.algebra import F, clip, copy, squash
-from evoq.learning.cpu.compiler import inlined, kernel
-from evoq.learning.cpu.network import (
-    Net,
-    action_place,
-    adam_step,
-    backward,
-    forward,
-    inputs_of,
-    output_place,
-    training_signal,
-)
+from evoq.learning.cpu.algebra import F, clip, copy, gather, squash
+from evoq.learning.cpu.compiler import inlined
+from evoq.learning.cpu.descent import Spare, adam_step, descend
+from evoq.learning.cpu.network import Net, action_place, forward, inputs_of, output_place, training_signal
 from evoq.learning.cpu.simd import Pointer, pointer
 from evoq.learning.plan import TARGET
 
@@ -48,32 +40,39 @@ class Members(NamedTuple):
 
 
 class Bench(NamedTuple):
-    """One thread's working memory. `sample` is the batch as [row's entries, column]; `goal` is [column]."""
+    """One thread's working memory. `sample` is the batch as [row's entries, column].
+
+    `picks`, `goal` and `share` are [column]. A column's share of a mean is zero beyond the batch.
+    """
 
     actor: Net
     critic: Net
     sample: Floats
+    picks: Array
     goal: Floats
-    spare: Floats
+    share: Floats
+    spare: Spare
 
 
 @inlined
 def policy(actor: Net, weights: Pointer, actions: int, columns: int) -> Pointer:
     """A(s) for the observations among the actor's inputs."""
-    out = forward(actor, weights, columns)
+    out = forward(actor, weights, columns, 0)
     squash(out, actions * actor.values.shape[1])
     return out
 
 
 @inlined
-def quality(critic: Net, weights: Pointer, rule: Rule, observations: Pointer, actions: Pointer) -> Pointer:
+def quality(
+    critic: Net, weights: Pointer, rule: Rule, observations: Pointer, actions: Pointer, short: int = 0
+) -> Pointer:
     stride = critic.values.shape[1]
     copy(inputs_of(critic), observations, rule.observations * stride)
     copy(pointer(critic.values) + action_place(critic), actions, rule.actions * stride)
-    return forward(critic, weights, stride)
+    return forward(critic, weights, stride, short)
 
 
-@kernel
+@inlined
 def learn(bench: Bench, rule: Rule, members: Members, p: int, picks: Array, smoothing: Floats) -> None:
     """Count the row just stored by member p, and update once on the rows at `picks`."""
     members.steps[p] += 1
@@ -81,10 +80,11 @@ def learn(bench: Bench, rule: Rule, members: Members, p: int, picks: Array, smoo
     if clock <= 0:
         return
     replay, sample, stride = members.replay[p], pointer(bench.sample), bench.sample.shape[1]
-    for entry in range(replay.shape[1]):
-        source, out = pointer(replay) + entry, sample + entry * stride
-        for b in range(rule.batch):
-            out[b] = source[picks[b] * replay.shape[1]]
+    share = pointer(bench.share)
+    copy(pointer(bench.picks), pointer(picks), rule.batch)
+    gather(
+        (sample, stride), (pointer(replay), replay.shape[1]), pointer(bench.picks), stride, replay.shape[1]
+    )
     states, following = sample, sample + (replay.shape[1] - rule.observations) * stride
     actor, critic, due = members.actor[p], members.critic[p], clock % rule.delay == 0
     actions_size = rule.actions * stride
@@ -116,20 +116,21 @@ def learn(bench: Bench, rule: Rule, members: Members, p: int, picks: Array, smoo
             q = quality(bench.critic, pointer(network), rule, states, actions)
             slopes = pointer(bench.critic.slopes) + output_place(bench.critic)
             for b in range(stride):
-                slopes[b] = (q[b] - goal[b]) * F(2 / rule.batch)
-            backward(bench.critic, network, rule.batch, step, bench.spare)
+                slopes[b] = (q[b] - goal[b]) * F(2) * share[b]
+            descend(bench.critic, network, step, bench.spare)
 
     if due:
         # The loss is the mean of -Q(s, A(s)), and tanh' = 1 - tanh².
         copy(inputs_of(bench.actor), states, rule.observations * stride)
         chosen = policy(bench.actor, pointer(actor), rule.actions, stride)
-        quality(bench.critic, pointer(critic), rule, following if rule.judge_next_state else states, chosen)
+        judged = following if rule.judge_next_state else states
+        quality(bench.critic, pointer(critic), rule, judged, chosen, short=1)  # Q's slope needs no Q
         slopes = pointer(bench.critic.slopes) + output_place(bench.critic)
         for b in range(stride):
-            slopes[b] = F(-1 / rule.batch)
+            slopes[b] = -share[b]
         signal = training_signal(bench.critic, pointer(critic))
         slopes = pointer(bench.actor.slopes) + output_place(bench.actor)
         for i in range(actions_size):
             slopes[i] = signal[i] * (np.float32(1) - chosen[i] * chosen[i])
         step = adam_step(members.rates[p, 0], clock // rule.delay, rule.tau)
-        backward(bench.actor, actor, rule.batch, step, bench.spare)
+        descend(bench.actor, actor, step, bench.spare)
