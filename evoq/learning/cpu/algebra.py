@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evoq.learning.cpu.compiler import apart, inlined
+from evoq.learning.cpu.compiler import apart, inlined, pasted
 from evoq.learning.cpu.simd import LANES, Pointer
 from evoq.learning.cpu.tiles import TALL, WIDE, dots, tiles, transpose_square
 
@@ -33,7 +33,7 @@ def _stack(
     tiles(out, a, b, shape, finish)
 
 
-@inlined
+@pasted
 def multiply(
     out: Matrix, a: Stepped, b: Matrix, shape: tuple[int, int, int], finish: tuple[int, Pointer]
 ) -> None:

@@ -37,6 +37,11 @@ def inlined(function: Function) -> Function:
     return cast(Function, numba.njit(**_INNER, forceinline=True)(function))
 
 
+def pasted(function: Function) -> Function:
+    """A kernel that is never compiled alone, which would compile every large kernel below it once more."""
+    return cast(Function, numba.njit(**_INNER, inline="always")(function))
+
+
 def apart(function: Function) -> Function:
     """A large kernel. One that is not marked so is inlined wherever its caller is."""
     return cast(Function, numba.njit(**_INNER, forceinline=False)(function))

@@ -6,7 +6,7 @@ import numpy as np
 
 from evoq.arrays import Array, Floats
 from evoq.learning.cpu.algebra import F, cross, gather, multiply, padded, vectors_in
-from evoq.learning.cpu.compiler import apart, inlined
+from evoq.learning.cpu.compiler import apart, inlined, pasted
 from evoq.learning.cpu.network import Net, aligned, pass_back
 from evoq.learning.cpu.simd import LANES, Pointer, pointer
 from evoq.learning.cpu.tiles import GATED, LONG, add_parts, nonzero, sparse_row
@@ -90,7 +90,7 @@ def descend(net: Net, network: Floats, step: Step, spare: Spare) -> None:
     adam(weights + first, size, gradient, size - first, step)
 
 
-@inlined
+@pasted
 def _dense_gradient(
     out: Pointer, x: Pointer, above: Pointer, shape: tuple[int, int, int], spare: Spare
 ) -> None:

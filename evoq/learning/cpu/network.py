@@ -6,7 +6,7 @@ import numpy as np
 
 from evoq.arrays import Floats, Integers
 from evoq.learning.cpu.algebra import multiply
-from evoq.learning.cpu.compiler import inlined
+from evoq.learning.cpu.compiler import inlined, pasted
 from evoq.learning.cpu.simd import LANES, Pointer, pointer
 from evoq.learning.cpu.tiles import BIASED, GATED, RECTIFIED
 from evoq.networks.layout import Layout
@@ -88,7 +88,7 @@ def pass_back(net: Net, weights: Pointer, n: int, first: int, count: int, flags:
     )
 
 
-@inlined
+@pasted
 def training_signal(critic: Net, weights: Pointer) -> Pointer:
     """From the slopes of a critic's output, those of its action."""
     for n in range(len(critic.layers) - 1, 1, -1):

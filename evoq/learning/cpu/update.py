@@ -6,7 +6,7 @@ import numpy as np
 
 from evoq.arrays import Array, Floats, Integers
 from evoq.learning.cpu.algebra import F, clip, copy, gather, squash
-from evoq.learning.cpu.compiler import inlined
+from evoq.learning.cpu.compiler import pasted
 from evoq.learning.cpu.descent import Spare, adam_step, descend
 from evoq.learning.cpu.network import Net, action_place, forward, inputs_of, output_place, training_signal
 from evoq.learning.cpu.simd import Pointer, pointer
@@ -54,7 +54,7 @@ class Bench(NamedTuple):
     spare: Spare
 
 
-@inlined
+@pasted
 def policy(actor: Net, weights: Pointer, actions: int, columns: int) -> Pointer:
     """A(s) for the observations among the actor's inputs."""
     out = forward(actor, weights, columns, 0)
@@ -62,7 +62,7 @@ def policy(actor: Net, weights: Pointer, actions: int, columns: int) -> Pointer:
     return out
 
 
-@inlined
+@pasted
 def quality(
     critic: Net, weights: Pointer, rule: Rule, observations: Pointer, actions: Pointer, short: int = 0
 ) -> Pointer:
@@ -72,7 +72,7 @@ def quality(
     return forward(critic, weights, stride, short)
 
 
-@inlined
+@pasted
 def learn(bench: Bench, rule: Rule, members: Members, p: int, picks: Array, smoothing: Floats) -> None:
     """Count the row just stored by member p, and update once on the rows at `picks`."""
     members.steps[p] += 1
