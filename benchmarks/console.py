@@ -66,8 +66,15 @@ def keys(study: Path, many: Path) -> Iterator[Row]:
             ("", "", "move in the form", [DOWN] * 7),
             ("", "", "type a setting", [*"12345", *"\x7f" * 5]),
         ]:
+            begun = time.perf_counter()
             terminal.press(key)
             terminal.expect(text)
+            if key:
+                yield (
+                    f"First visit to screen {key}, until it is filled",
+                    f"{time.perf_counter() - begun:.2f} s",
+                    "-",
+                )
             yield timed(work, terminal, presses)
         terminal.press("\x1bOP")  # F1
         yield timed("change screen", terminal, [*"3451"] * 4)

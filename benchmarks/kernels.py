@@ -22,17 +22,18 @@ class Case(NamedTuple):
 
 CPU = [
     Case("eq", "32,16", 160, 5, goal=12, generations=10),
-    Case("ddpg", "32,16", 32, 50, goal=12),
-    Case("eq", "45,27", 37, 7, goal=10, generations=10),
-    Case("ddpg", "45,27", 37, 30, goal=10),
-    Case("eq", "400,300", 4, 10, goal=2, generations=2),
-    Case("ddpg", "400,300", 4, 10, goal=2),
+    Case("ddpg", "32,16", 32, 100, goal=12),
+    Case("eq", "45,27", 37, 19, goal=10, generations=5),
+    Case("ddpg", "45,27", 37, 70, goal=10),
+    Case("eq", "400,300", 4, 25, goal=2, generations=2),
+    Case("ddpg", "400,300", 4, 25, goal=2),
 ]
 GPU = [Case("eq", "400,300", 160, 50, goal=4, generations=3), Case("ddpg", "400,300", 160, 50, goal=3)]
+TRIAL_EPISODES = 3
 
 
 def ours(case: Case, device: str) -> float:
-    """Microseconds an update, with assessment and saving: the best of three runs, as the peer's is."""
+    """Microseconds an update, with assessment and saving: the best of three runs."""
     length = {"generations": case.generations} if case.method == "eq" else {}
     settings = {"actor": case.actor, "population": case.population, "episodes": case.episodes, **length}
     backend = "numba" if device == "cpu" else "triton"
@@ -42,18 +43,20 @@ def ours(case: Case, device: str) -> float:
 
 
 def theirs(case: Case, device: str) -> float | None:
-    """The peer's microseconds an update, at its best setting."""
-    options = "--actor", case.actor, "--population", case.population, "--episodes", case.episodes
+    """The peer's microseconds an update, at the setting that is best in a short trial."""
     if device == "cpu":
         at_once = [n for n in (1, 2, 4, 16) if n < case.population]
         variants = [(), *(("--members-at-once", n) for n in at_once)]
     else:
         variants = [(), ("--dtype", "bfloat16")]
     env = {"JAX_PLATFORMS": device, "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
-    results = [
-        peer("jax_peer.py", case.method, *options, "--repeats", 2, *variant, env=env) for variant in variants
-    ]
-    return min((result["us_per_update"] for result in results if result), default=None)
+
+    def timed(variant: tuple[object, ...], episodes: int) -> float | None:
+        sizes = "--actor", case.actor, "--population", case.population, "--episodes", episodes
+        result = peer("jax_peer.py", case.method, *sizes, "--repeats", 2, *variant, env=env)
+        return result and result["us_per_update"]
+
+    return timed(min(variants, key=lambda variant: timed(variant, TRIAL_EPISODES) or 0), case.episodes)
 
 
 def flops_an_update(case: Case) -> int:

@@ -44,7 +44,7 @@ def multiply(
     """
     rows, depth, columns = shape
     stack = (rows + TALL - 1) // TALL
-    height = np.int64(np.uint32(rows) // np.uint32(stack))
+    height = rows // stack
     taller = rows - height * stack
     for panel in range((columns - 1) // (WIDE * LANES), -1, -1):
         c, r = panel * WIDE * LANES, 0

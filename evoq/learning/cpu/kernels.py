@@ -66,7 +66,9 @@ def store_and_learn(
         if active[p] and not desk.halt[0]:
             slot, track = members.steps[p] % members.replay.shape[1], script.tracks[p]
             copy(pointer(members.replay[p, slot]), pointer(rows[p]), rows.shape[1])
-            learn(desk.bench, rule, members, p, script.picks[track, step], script.smoothing[track, step])
+            members.steps[p] += 1
+            picks, smoothing = script.picks[track, step], script.smoothing[track, step]
+            learn(desk.bench, rule, members, p, members.steps[p], picks, smoothing)
 
 
 def live(
@@ -85,6 +87,7 @@ def live(
     entries, taken = starts.shape[2], rule.observations + rule.actions
     for p in range(first, last):
         state, parameters, track = pointer(world.states[p]), pointer(world.parameters[p]), script.tracks[p]
+        stored = members.steps[p]  # counted apart, as other threads' members share its cache line
         for episode in range(starts.shape[1]):
             copy(state, pointer(starts[p, episode]), entries)
             advance(world.physics, (state, action, parameters, seen, 1, 1, np.bool_(False)))
@@ -94,11 +97,11 @@ def live(
                     return
                 step, row = (
                     episode * world.horizon + t,
-                    pointer(members.replay[p, members.steps[p] % members.replay.shape[1]]),
+                    pointer(members.replay[p, stored % members.replay.shape[1]]),
                 )
                 policy(desk.one, pointer(members.actor[p]), rule.actions, 1)
                 for a in range(rule.actions):
-                    chosen = F(0) if members.steps[p] < rule.warmup else action[a]
+                    chosen = F(0) if stored < rule.warmup else action[a]
                     action[a] = clip(chosen + script.noise[track, step, a], F(1))
                 copy(row, seen, rule.observations)
                 state[entries] = 0
@@ -109,8 +112,11 @@ def live(
                     row[taken] = state[entries]
                     row[taken + 1] = 0 if rule.time_limit_terminal and t == world.horizon - 1 else 1
                     copy(row + (taken + 2), seen, rule.observations)
-                learn(desk.bench, rule, members, p, script.picks[track, step], script.smoothing[track, step])
+                stored += 1
+                picks, smoothing = script.picks[track, step], script.smoothing[track, step]
+                learn(desk.bench, rule, members, p, stored, picks, smoothing)
             returns[p, episode] = total
+        members.steps[p] = stored
 
 
 def assess(

@@ -135,7 +135,7 @@ def _desk(plan: Plan, halt: Mask) -> Desk:
         make_net(plan.actor, columns),
         make_net(plan.critic, columns),
         aligned(plan.row + LANES, columns),
-        np.zeros(columns, np.int32),
+        aligned(columns).view(np.int32),
         aligned(columns),
         (np.arange(columns) < plan.batch) * np.float32(1 / plan.batch),
         spare_for([plan.actor, plan.critic], columns),

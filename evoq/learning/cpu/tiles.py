@@ -25,7 +25,7 @@ from evoq.learning.cpu.simd import (
 )
 
 WIDE, TALL = REGISTERS // 8, 6
-"""Vectors across the largest tile, and its rows. With its factors and a spread number it fills the registers."""
+"""Vectors across the largest tile, and its rows. With its factors, it nearly fills the registers."""
 
 LONG = REGISTERS // 3
 """Vectors in the longest piece of a row that `sparse_row` takes. The shortest is half as long."""

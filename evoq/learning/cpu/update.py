@@ -73,10 +73,11 @@ def quality(
 
 
 @pasted
-def learn(bench: Bench, rule: Rule, members: Members, p: int, picks: Array, smoothing: Floats) -> None:
-    """Count the row just stored by member p, and update once on the rows at `picks`."""
-    members.steps[p] += 1
-    clock = members.steps[p] - rule.warmup
+def learn(
+    bench: Bench, rule: Rule, members: Members, p: int, stored: int, picks: Array, smoothing: Floats
+) -> None:
+    """Member p, which has now `stored` rows in all, updates once on those at `picks`."""
+    clock = stored - rule.warmup
     if clock <= 0:
         return
     replay, sample, stride = members.replay[p], pointer(bench.sample), bench.sample.shape[1]
