@@ -28,7 +28,12 @@ VENUES = ("local", "slurm")
 
 @commands.command("study")
 def study(
-    source: Annotated[str, Argument(metavar="leite|whiteson|SPEC.toml", help="A paper, or your own spec.")],
+    source: Annotated[
+        str,
+        Argument(
+            metavar="leite|whiteson|generalist|SPEC.toml", help="A paper, a step beyond it, or your own spec."
+        ),
+    ],
     preset: Annotated[str | None, Option(metavar="P", help="quick or paper.")] = None,
     on: Annotated[str, Option("--on", metavar="WHERE", help="local or slurm.")] = "local",
     seeds: Annotated[str | None, Option(metavar="0-19", help="Seeds, in place of the spec's.")] = None,

@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from evoq.config.base import (
     Amount,
+    Architectures,
     Count,
     Discount,
     Episodes,
@@ -27,6 +28,7 @@ STRATEGIES = {
     "elitist": "evoq.evolution.elitist:Elitist",
     "openai": "evoq.evolution.distributions:OpenAi",
     "cma": "evoq.evolution.cma:Cma",
+    "sepcma": "evoq.evolution.cma:SeparableCma",
     "random": "evoq.evolution.distributions:RandomSearch",
 }
 
@@ -94,7 +96,7 @@ class EvolutionSettings(Settings):
         default="elitist", description=f"How to search: {', '.join(STRATEGIES)}, or your own as module:Class."
     )
     sigma: Amount = Field(
-        default=0.3, gt=0, description="The width of the samples of openai, cma and random."
+        default=0.3, gt=0, description="The width of the samples of openai, random and both CMAs."
     )
     strategy_rate: Amount = Field(default=0.1, description="The learning rate of openai.")
 
@@ -102,8 +104,8 @@ class EvolutionSettings(Settings):
     def _can_evolve(self) -> Self:
         if self.strategy not in STRATEGIES and ":" not in self.strategy:
             raise unknown("strategy", self.strategy, [*STRATEGIES, "module:Class"])
-        if self.strategy == "cma" and self.population < 4:
-            raise ValueError("cma needs a population of at least 4")
+        if self.strategy in ("cma", "sepcma") and self.population < 4:
+            raise ValueError(f"{self.strategy} needs a population of at least 4")
         if self.elites >= self.population:
             raise ValueError(f"elites ({self.elites}) must be fewer than population ({self.population})")
         return self
@@ -128,6 +130,24 @@ class EqSettings(EvolutionSettings, ActorCriticSettings):
         },
         "paper": {},
         "paper-code": {},  # the released code departs from the paper in ways that we offer only for DDPG
+        "generalist": {
+            "population": 128,
+            "generations": 2000,
+            "episodes": 12,
+            "first_episodes": 2,
+            "curriculum": 800,
+            "actor": (20, 10),
+            "other_actors": ((5,), (32, 16), (12,)),
+            "fresh_actors": True,
+            "actor_rate": 1e-2,
+            "rate_spread": 10.0,
+            "batch": 16,
+            "noise_theta": 4.0,
+            "noise_sigma": 1.0,
+            "fitness_episodes": 256,
+            "strategy": "sepcma",
+            "sigma": 0.5,
+        },
     }
 
     lighter: ClassVar[dict[str, dict[str, Any]]] = {
@@ -135,6 +155,22 @@ class EqSettings(EvolutionSettings, ActorCriticSettings):
     }
 
     episodes: Episodes = 50
+    first_episodes: Count = Field(default=1, description="Episodes in the curriculum's first lifetime.")
+    curriculum: int = Field(
+        default=0, ge=0, le=10**9, description="Generations over which lifetimes grow to episodes; 0 is none."
+    )
+    other_actors: Architectures = Field(
+        default=(), description="Kinds of actor that take turns with actor, such as [[5], [20, 10]]."
+    )
+    fresh_actors: bool = Field(
+        default=False, description="Give each generation its own initial actor and starts."
+    )
+    rate_spread: float = Field(
+        default=1.0,
+        ge=1,
+        le=1e9,
+        description="A generation's rate is up to this many times below actor_rate.",
+    )
 
 
 class GaSettings(EvolutionSettings):

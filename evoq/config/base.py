@@ -2,7 +2,15 @@
 
 from typing import Annotated, Any, ClassVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, field_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    field_validator,
+)
 
 LARGEST = 10**9
 
@@ -13,10 +21,22 @@ def _widths(value: Any) -> Any:
     return [value] if isinstance(value, int) else value
 
 
+def _architectures(value: Any) -> Any:
+    """`20,10` and `[20,10]` are each one architecture, not two. Empty text is none."""
+    nested = isinstance(value, list | tuple) and not any(isinstance(entry, int) for entry in value)
+    return value if nested else [] if value == "" else [value]
+
+
 Count = Annotated[int, Field(ge=1, le=LARGEST)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Amount = Annotated[float, Field(ge=0, le=1e30)]
 Widths = Annotated[tuple[Count, ...], BeforeValidator(_widths), Field(min_length=1, max_length=16)]
+Architectures = Annotated[
+    tuple[Widths, ...],
+    BeforeValidator(_architectures),
+    AfterValidator(lambda actors: tuple(dict.fromkeys(actors))),
+    Field(max_length=16),
+]
 
 Population = Annotated[Count, Field(description="Members trained side by side.")]
 Generations = Annotated[Count, Field(description="Rounds of selection.")]

@@ -1,28 +1,14 @@
 """Settings of the runs that begin from saved critics."""
 
-from typing import Annotated, Any, ClassVar
+from typing import Any, ClassVar
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import Field
 
 from evoq.config.actor_critic import FittingSettings
-from evoq.config.base import Count, Episodes, Settings, Widths
+from evoq.config.base import Architectures, Count, Episodes, Settings, Widths
 
 LARGE_ACTOR = 10_000
 """Weights beyond which `large_episodes` applies."""
-
-
-def _architectures(value: Any) -> Any:
-    """`actors=20,10` and `actors=[20,10]` are each one architecture, not two."""
-    nested = isinstance(value, list | tuple) and not any(isinstance(entry, int) for entry in value)
-    return value if nested else [value]
-
-
-Architectures = Annotated[
-    tuple[Widths, ...],
-    BeforeValidator(_architectures),
-    AfterValidator(lambda actors: tuple(dict.fromkeys(actors))),
-    Field(min_length=1, max_length=16),
-]
 
 
 class TeachSettings(FittingSettings):
@@ -41,7 +27,9 @@ class TeachSettings(FittingSettings):
 
     episodes: Episodes = 5000
     actors: Architectures = Field(
-        default=((5,), (20, 10), (400, 300)), description="The hidden widths of each kind of actor taught."
+        default=((5,), (20, 10), (400, 300)),
+        min_length=1,
+        description="The hidden widths of each kind of actor taught.",
     )
     pupils: int = Field(default=10, ge=1, le=1000, description="Fresh actors of each kind, for each critic.")
     assess_every: Count = Field(default=25, description="Episodes between measurements of fitness.")

@@ -18,6 +18,7 @@ class Purpose(IntEnum):
     WARMUP = 7
     SMOOTHING = 8
     TWINS = 9
+    PUPILS = 10
 
 
 def generator(seed: int, purpose: int, *position: int) -> np.random.Generator:

@@ -11,9 +11,6 @@ from evoq.arrays import Arrays, Doubles, Floats
 from evoq.config.actor_critic import EvolutionSettings
 from evoq.evolution.fitness import centred_ranks
 
-LARGEST_FULL = 1000
-"""Longer genomes get a diagonal covariance, as a full one costs their length cubed."""
-
 # The library saves itself only by pickle, which a shared run must not hold. These are what it learns.
 _LEARNED = (
     "mean",
@@ -31,10 +28,13 @@ _DIAGONAL = ("sigma_vec.scaling", "sigma_vec.is_identity")
 
 
 class Cma:
+    largest_full = 1000
+    """Longer genomes get a diagonal covariance, as a full one costs their length cubed."""
+
     def __init__(self, first: Floats, settings: EvolutionSettings) -> None:
         self._rng = np.random.default_rng(0)
         self._asked: list[Doubles] = []
-        diagonal = first.shape[1] > LARGEST_FULL
+        diagonal = first.shape[1] > self.largest_full
         options = {
             "popsize": len(first),
             "CMA_diagonal": diagonal,
@@ -58,6 +58,9 @@ class Cma:
         with self._blas.limit(limits=1):
             self._search.tell(self._asked, (-centred_ranks(fitness)).tolist())
 
+    def centre(self) -> Floats:
+        return np.array(self._search.mean, np.float32)
+
     def state(self) -> Arrays:
         return {name: np.array(attrgetter(name)(self._search)) for name in self._names}
 
@@ -68,3 +71,9 @@ class Cma:
             path, _, last = name.rpartition(".")
             owner: Any = attrgetter(path)(self._search) if path else self._search
             setattr(owner, last, array.copy() if array.ndim else array.item())
+
+
+class SeparableCma(Cma):
+    """The covariance is always diagonal, so it is learned in far fewer generations (Ros and Hansen 2008)."""
+
+    largest_full = 0

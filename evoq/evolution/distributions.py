@@ -51,6 +51,9 @@ class OpenAi:
         mean = self._state["mean"] + self._settings.strategy_rate * step
         self._state = {"mean": mean, "m": m, "v": v, "clock": clock}
 
+    def centre(self) -> Floats:
+        return self._state["mean"].astype(np.float32)
+
     def state(self) -> Arrays:
         return self._state
 

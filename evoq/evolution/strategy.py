@@ -11,7 +11,10 @@ from evoq.errors import Failure, Mistake
 
 
 class Strategy(Protocol):
-    """Searches flat genomes for the fittest. If all its chance comes from `rng`, it resumes exactly."""
+    """Searches flat genomes for the fittest. If all its chance comes from `rng`, it resumes exactly.
+
+    One that samples around a genome may also have `centre()`, which gives it.
+    """
 
     def __init__(self, first: Floats, settings: EvolutionSettings) -> None:
         """`first` is a population [population, size] of newly initialised networks."""
@@ -56,6 +59,12 @@ class Guarded:
     def tell(self, fitness: Doubles) -> None:
         with their_errors(self._name):
             self._strategy.tell(fitness.copy())
+
+    def centre(self) -> Floats | None:
+        if not hasattr(self._strategy, "centre"):
+            return None
+        with their_errors(self._name):
+            return np.asarray(self._strategy.centre(), np.float32).reshape(self._shape[1])
 
     def state(self) -> Arrays:
         with their_errors(self._name):

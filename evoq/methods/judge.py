@@ -19,15 +19,17 @@ class Judge:
     """`best` is the latest assessment's winner: its fitness, number, networks and states it visited."""
 
     def __init__(self, learner: Learner, task: Task, workshop: Workshop, seed: int, episodes: int) -> None:
-        self._learner, self._task = learner, task
-        self._starts = task.starts(
-            generator(seed, Purpose.FITNESS_STARTS).random((episodes, task.start_size))
-        )
+        self._learner, self._task, self._episodes = learner, task, episodes
+        self.draw_starts(seed)
         self._alone = workshop.learner(learner.plan.alone(), task)
         self.best: Arrays = {}
 
+    def draw_starts(self, seed: int) -> None:
+        uniform = generator(seed, Purpose.FITNESS_STARTS).random((self._episodes, self._task.start_size))
+        self._starts = self._task.starts(uniform)
+
     def assess(self) -> Doubles:
-        """Each actor's mean return over the run's fixed starts; NaN if it or its critic is broken."""
+        """Each actor's mean return over the same starts; NaN if it or its critic is broken."""
         learner = self._learner
         fitness: Doubles = assess(learner, self._task, self._starts).mean(axis=1)
         fitness[~(np.isfinite(fitness) & np.isfinite(learner.weights("critic")).all(axis=1))] = np.nan

@@ -30,6 +30,16 @@ RANGES = {"ddpg": ("-424.5 to 2.4", "-85.8 to 89.7", "4.8"), "eq": ("-422.0 to 3
 """Q's range, the training signal's range, and its mean magnitude."""
 
 
+def mean_of(printed: str) -> float:
+    return float(printed.partition(" ±")[0])
+
+
+def teaching_lead(actor: str, episodes: int) -> float | None:
+    """eQ's mean less DDPG's in a row of Table 1."""
+    row = TEACHING.get((actor, episodes))
+    return mean_of(row[1]) - mean_of(row[0]) if row else None
+
+
 def counterpart(critics: Sequence[Critic]) -> str:
     """The paper's method for one group's critics, or "". Imports match by a label of "eq" or "ddpg"."""
     found = {critic.group.lower() if critic.method == "import" else critic.method for critic in critics}

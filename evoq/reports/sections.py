@@ -65,6 +65,14 @@ def scores(dossier: Dossier) -> Iterator[Block]:
         for task in dict.fromkeys(tasks.values())
     ]
     yield tables.differences("Tests on held-out scores", ["task"], cases)
+    costs = {
+        group: np.mean(
+            [(entry.summary["updates"], entry.summary["seconds"]["train"]) for entry in each], axis=0
+        )
+        for group, each in groups.items()
+    }
+    rows = [[group, f"{updates:,.0f}", duration(seconds)] for group, (updates, seconds) in costs.items()]
+    yield Table("Mean cost of a run", ["group", "updates", "time"], rows)
 
 
 def learning(dossier: Dossier) -> Iterator[Block]:

@@ -10,6 +10,7 @@ from evoq.analysis.analysis import PUBLISHED
 from evoq.arrays import Doubles
 from evoq.config.base import Settings
 from evoq.reports.dossier import Dossier
+from evoq.studies.claims import Measured, lead
 from evoq.studies.plan import Plan
 
 
@@ -33,6 +34,18 @@ class Evidence:
     critics: dict[str, list[int]] = field(default_factory=dict)
     matrices: dict[str, Doubles] = field(default_factory=dict)
     taught: dict[str, Taught] = field(default_factory=dict)
+
+    def first(self, method: str) -> str:
+        """The first group of a method, or ""."""
+        return next((group for group, settings in self.settings.items() if settings.method == method), "")
+
+    def teaching_lead(self, first: str, second: str, actor: str, episodes: int) -> Measured:
+        """Fresh actors' return under one group's critics less that under another's, if assessed then."""
+        taught = self.taught.get(actor)
+        if not (taught and {first, second} <= taught.means.keys() and episodes in taught.episodes):
+            return Measured()
+        n = taught.episodes.index(episodes)
+        return lead(taught.means[first][n], taught.means[second][n])
 
 
 def gather_evidence(plan: Plan, dossier: Dossier) -> Evidence:

@@ -12,6 +12,7 @@ import numpy as np
 import psutil
 
 from evoq.arrays import Arrays
+from evoq.config.actor_critic import EqSettings
 from evoq.config.base import Settings
 from evoq.config.catalogue import TASKS
 from evoq.config.derived import LARGE_ACTOR
@@ -24,6 +25,7 @@ from evoq.learning.placement import Placement
 from evoq.learning.workshop import Workshop
 from evoq.methods.base import Method, Report
 from evoq.methods.catalogue import method_class
+from evoq.methods.curriculum import lifetime
 from evoq.networks.layout import Layout
 from evoq.store.files import to_json
 from evoq.store.run import Run
@@ -157,9 +159,12 @@ def _training(settings: Settings, asked: Placement) -> Cost:
         values["population"] = min(values["population"], most if settings.task in TASKS else 4)
         members = settings["population"] / values["population"]
         values |= {"elites": 1} if "elites" in values else {}
-    if settings.method == "eq" and values["episodes"] > 5:
-        length = values["episodes"] / 5
-        values |= {"episodes": 5, "fitness_episodes": math.ceil(values["fitness_episodes"] / length)}
+    if isinstance(settings, EqSettings):
+        usual = float(np.mean([lifetime(settings, int(n)) for n in np.linspace(0, settings.total - 1, 100)]))
+        episodes = min(5, round(usual))
+        length = usual / episodes
+        values |= {"episodes": episodes, "curriculum": 0}
+        values["fitness_episodes"] = math.ceil(values["fitness_episodes"] / length)
     if "episodes_per_generation" in values and settings.task not in TASKS:
         length = values["episodes_per_generation"] / values["population"]
         values["episodes_per_generation"] = values["population"]

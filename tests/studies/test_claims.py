@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 
 from evoq.analysis import neat
+from evoq.config.words import as_typed
 from evoq.studies import claims
 from evoq.studies.evidence import Evidence, Taught
 from evoq.studies.report import claims_of
@@ -115,7 +116,28 @@ def test_each_of_whitesons_claims_can_go_each_way(sign, spread, verdict):
     assert verdicts(plan, rewards=rewards, held_out=held_out) == [verdict] * 6
 
 
-@pytest.mark.parametrize(("paper", "count"), [("leite", 4), ("whiteson", 6)])
+@pytest.mark.parametrize(
+    ("lost", "wanted"),
+    [
+        (None, ["replicated", "replicated"]),
+        (("400,300", 1000), ["contradicted", "replicated"]),
+        (("64", 50), ["replicated", "contradicted"]),
+        (("5", 1000), ["replicated", "replicated"]),  # it is no row of Table 1
+    ],
+)
+def test_one_lost_row_contradicts_a_generalist_claim(lost, wanted):
+    def taught(actor, episodes=(50, 1000, 5000)):
+        ours = [around(-210 if (actor, n) == lost else -190, 5) for n in episodes]
+        return Taught(list(episodes), {"generalist": np.array(ours), "ddpg": np.array([around(-200, 5)] * 3)})
+
+    plan = make_plan("generalist")
+    assert (
+        verdicts(plan, taught={actor: taught(actor) for actor in map(as_typed, plan.teach["actors"])})
+        == wanted
+    )
+
+
+@pytest.mark.parametrize(("paper", "count"), [("leite", 4), ("whiteson", 6), ("generalist", 2)])
 def test_no_runs_decide_nothing(paper, count):
     assert verdicts(make_plan(paper)) == ["inconclusive"] * count
 

@@ -6,6 +6,7 @@ import pytest
 
 from evoq.config.resolve import resolve
 from evoq.studies.papers import PAPERS
+from evoq.studies.papers.generalist import STRANGERS
 from evoq.studies.plan import Plan
 from evoq.studies.spec import make_plan, usual_name
 
@@ -59,6 +60,14 @@ def test_a_papers_plan_survives_saving(paper, preset, tmp_path):
     plan.save(tmp_path)
     assert Plan.load(tmp_path).slots() == plan.slots()
     assert usual_name(plan) == f"{paper}-{preset}"
+
+
+def test_the_generalist_never_meets_the_actors_that_its_study_calls_strangers():
+    plan = make_plan("generalist")
+    evolved = plan.arms[0].settings
+    met = [evolved["actor"], *evolved["other_actors"]]
+    assert [actor for actor in plan.teach["actors"] if actor not in met] == [[400, 300], *STRANGERS]
+    assert (evolved["critic"], plan.teach["actor_rate"], plan.teach["batch"]) == ([20, 10], 1e-4, 64)
 
 
 def test_the_paper_presets_are_the_papers():

@@ -1,11 +1,11 @@
-"""The papers that a study can reproduce."""
+"""The studies that have names: two papers, and one step beyond."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from evoq.studies.claims import Claim
 from evoq.studies.evidence import Evidence
-from evoq.studies.papers import leite, whiteson
+from evoq.studies.papers import generalist, leite, whiteson
 
 
 class Paper(NamedTuple):
@@ -20,4 +20,5 @@ class Paper(NamedTuple):
 PAPERS = {
     "leite": Paper(leite.CITATION, ("quick", "paper", "paper-code"), leite.spec, leite.claims),
     "whiteson": Paper(whiteson.CITATION, ("quick", "paper"), whiteson.spec, whiteson.claims),
+    "generalist": Paper(generalist.CITATION, ("quick", "paper"), generalist.spec, generalist.claims),
 }

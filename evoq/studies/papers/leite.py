@@ -1,6 +1,5 @@
 """Leite, Candadai and Izquierdo (2020): evolved critics beside Bellman's, on the pendulum."""
 
-from bisect import bisect_left
 from collections.abc import Iterator
 from typing import Any
 
@@ -43,16 +42,17 @@ def spec(preset: str) -> dict[str, Any]:
 
 def claims(found: Evidence) -> list[Claim]:
     """They are about the study's first group of each method."""
-    first = {settings.method: group for group, settings in reversed(found.settings.items())}
-    eq, ddpg = first.get("eq", ""), first.get("ddpg", "")
+    eq, ddpg = found.first("eq"), found.first("ddpg")
     champions = lead(found.held_out.get(eq, []), found.held_out.get(ddpg, []))
 
     def likeness(measure: str, a: str, b: str, **claimed: float) -> Test:
-        groups = [found.critics.get(first.get(method, ""), []) for method in dict.fromkeys([a, b])]
+        groups = [found.critics.get(found.first(method), []) for method in dict.fromkeys([a, b])]
         ours = correlation(found.matrices[measure], *groups) if found.matrices else Measured()
         names = [published.METHODS[method] for method in (a, b)]
         figure = f"mean r within {names[0]}" if a == b else f"mean r of {names[0]} with {names[1]}"
-        return Test(figure, ours, published=_mean(published.CORRELATIONS[measure][a, b]), **claimed)
+        return Test(
+            figure, ours, published=published.mean_of(published.CORRELATIONS[measure][a, b]), **claimed
+        )
 
     return [
         Claim(
@@ -86,16 +86,9 @@ def _teaching(found: Evidence, eq: str, ddpg: str) -> Iterator[Test]:
     own = as_typed(found.settings[eq]["actor"]) if eq else PAPER_ACTOR
     lifetime = found.settings[eq]["episodes"] if eq else EARLY
     for actor in [own, *([other for other in found.taught if other != own] or ["other"])]:
-        ours, when = Measured(), lifetime
-        taught = found.taught.get(actor)
-        if taught and {eq, ddpg} <= taught.means.keys() and taught.episodes[-1] >= lifetime:
-            n = bisect_left(taught.episodes, lifetime)
-            ours, when = lead(taught.means[eq][n], taught.means[ddpg][n]), taught.episodes[n]
-        row = published.TEACHING.get((PAPER_ACTOR if actor == own else actor, EARLY))
-        theirs = _mean(row[1]) - _mean(row[0]) if row else None
+        assessed = found.taught[actor].episodes if actor in found.taught else []
+        when = next((episodes for episodes in assessed if episodes >= lifetime), lifetime)
+        ours = found.teaching_lead(eq, ddpg, actor, when)
+        theirs = published.teaching_lead(PAPER_ACTOR if actor == own else actor, EARLY)
         figure = f"{actor} actors{' (its own)' * (actor == own)} after {when} episodes, eQ less DDPG"
         yield Test(figure, ours, published=theirs, **{"above" if actor == own else "below": 0.0})
-
-
-def _mean(printed: str) -> float:
-    return float(printed.partition(" ±")[0])

@@ -1,0 +1,42 @@
+"""Whom eQ's critics teach in each generation, and for how long. In the paper it never changes."""
+
+from typing import NamedTuple
+
+from evoq.config.actor_critic import EqSettings
+from evoq.config.seeds import Purpose, generator
+
+
+class Pupil(NamedTuple):
+    """`kind` counts `actor`, then `other_actors`. `seed` decides initial weights and all starts."""
+
+    kind: int
+    seed: int
+    rate: float
+    episodes: int
+
+
+def kinds(settings: EqSettings) -> list[tuple[int, ...]]:
+    return [settings.actor, *settings.other_actors]
+
+
+def lifetime(settings: EqSettings, generation: int) -> int:
+    """Episodes, which grow by the same factor in each generation of the curriculum."""
+    left = max(0.0, 1 - generation / settings.curriculum) if settings.curriculum else 0.0
+    first = min(settings.first_episodes, settings.episodes)
+    return round(float(settings.episodes * (first / settings.episodes) ** left))
+
+
+def pupil_of(settings: EqSettings, generation: int) -> Pupil:
+    rng = generator(settings.seed, Purpose.PUPILS, generation)
+    rate, seed = settings.actor_rate / settings.rate_spread ** rng.random(), int(rng.integers(2**63))
+    return Pupil(
+        kind=generation % len(kinds(settings)),
+        seed=seed if settings.fresh_actors else settings.seed,
+        rate=rate,
+        episodes=lifetime(settings, generation),
+    )
+
+
+def finalist(settings: EqSettings) -> Pupil:
+    """The kind `actor`, for a whole lifetime at the middle rate."""
+    return Pupil(0, settings.seed, settings.actor_rate / settings.rate_spread**0.5, settings.episodes)
