@@ -151,7 +151,15 @@ class EqSettings(EvolutionSettings, ActorCriticSettings):
     }
 
     lighter: ClassVar[dict[str, dict[str, Any]]] = {
-        "quick": {"population": 100, "generations": 30, "fitness_episodes": 5}
+        "quick": {"population": 100, "generations": 30, "fitness_episodes": 5},
+        "generalist": {
+            "population": 48,
+            "generations": 80,
+            "curriculum": 40,
+            "episodes": 4,
+            "first_episodes": 1,
+            "fitness_episodes": 5,
+        },
     }
 
     episodes: Episodes = 50

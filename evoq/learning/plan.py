@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
+from evoq.arrays import Doubles
 from evoq.networks.layout import Layout
 
 # Adam as TensorFlow has it: w -= rate·√(1-β₂ᵗ)/(1-β₁ᵗ) · m/(√v + ε).
@@ -9,6 +12,16 @@ BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-7
 
 # A network's array is [members, slots, size], with these slots.
 WEIGHTS, MEAN, SQUARE, TARGET = range(4)
+
+LAST_CORRECTION = 2**15
+"""The update by which float32 cannot tell Adam's correction from 1."""
+
+
+def adam_corrections() -> Doubles:
+    """The factor on Adam's rate, by the number of the update, up to LAST_CORRECTION."""
+    clock = np.arange(LAST_CORRECTION + 1).clip(1)
+    factors: Doubles = np.sqrt(1 - BETA2**clock) / (1 - BETA1**clock)
+    return factors
 
 
 @dataclass(frozen=True)

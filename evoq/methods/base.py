@@ -59,6 +59,10 @@ class Method(ABC):
     def advance(self, number: int) -> Report:
         """Do unit `number`, counted from 0."""
 
+    def effort(self, units: float) -> float:
+        """The work in the run's first `units`, on any scale. It decides the time left."""
+        return units
+
     @abstractmethod
     def champion(self) -> Champion | None:
         """The champion so far. Asking changes nothing."""

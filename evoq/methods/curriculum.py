@@ -1,5 +1,6 @@
 """Whom eQ's critics teach in each generation, and for how long. In the paper it never changes."""
 
+import math
 from typing import NamedTuple
 
 from evoq.config.actor_critic import EqSettings
@@ -21,9 +22,23 @@ def kinds(settings: EqSettings) -> list[tuple[int, ...]]:
 
 def lifetime(settings: EqSettings, generation: int) -> int:
     """Episodes, which grow by the same factor in each generation of the curriculum."""
-    left = max(0.0, 1 - generation / settings.curriculum) if settings.curriculum else 0.0
-    first = min(settings.first_episodes, settings.episodes)
-    return round(float(settings.episodes * (first / settings.episodes) ** left))
+    return round(settings.episodes * math.exp(-_growth(settings) * max(0, settings.curriculum - generation)))
+
+
+def episodes_before(settings: EqSettings, generation: float) -> float:
+    """The sum of the lifetimes so far, but for rounding."""
+    growth, growing = _growth(settings), min(generation, settings.curriculum)
+    early = (
+        settings.first_episodes * math.expm1(growth * growing) / growth
+        if growth
+        else settings.episodes * growing
+    )
+    return early + settings.episodes * (generation - growing)
+
+
+def _growth(settings: EqSettings) -> float:
+    ratio = max(1.0, settings.episodes / settings.first_episodes)
+    return math.log(ratio) / settings.curriculum if settings.curriculum else 0.0
 
 
 def pupil_of(settings: EqSettings, generation: int) -> Pupil:

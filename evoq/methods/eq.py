@@ -17,7 +17,7 @@ from evoq.learning.placement import Footprint
 from evoq.learning.plan import Plan
 from evoq.learning.workshop import Workshop, footprint
 from evoq.methods.base import Champion, Report
-from evoq.methods.curriculum import Pupil, finalist, kinds, pupil_of
+from evoq.methods.curriculum import Pupil, episodes_before, finalist, kinds, pupil_of
 from evoq.methods.evolving import Evolving
 from evoq.methods.fitting import plan_for, stream_for, stretches
 from evoq.methods.judge import Judge
@@ -51,6 +51,9 @@ class Eq(Evolving):
         lifetime = [{"episode": n + 1, "return": value} for n, value in enumerate(taught)]
         row = summary(fitness) | self._varying(pupil)
         return Report(learner.updates, row, {"lifetime": lifetime}, {} if pupil.kind else judge.snapshot())
+
+    def effort(self, units: float) -> float:
+        return episodes_before(self.settings, units)
 
     def champion(self, hurried: bool = False) -> Champion | None:
         """With fresh actors, a generation's winner owes much to luck, and a strategy's centre does not."""

@@ -25,7 +25,7 @@ from evoq.learning.placement import Placement
 from evoq.learning.workshop import Workshop
 from evoq.methods.base import Method, Report
 from evoq.methods.catalogue import method_class
-from evoq.methods.curriculum import lifetime
+from evoq.methods.curriculum import episodes_before
 from evoq.networks.layout import Layout
 from evoq.store.files import to_json
 from evoq.store.run import Run
@@ -160,7 +160,7 @@ def _training(settings: Settings, asked: Placement) -> Cost:
         members = settings["population"] / values["population"]
         values |= {"elites": 1} if "elites" in values else {}
     if isinstance(settings, EqSettings):
-        usual = float(np.mean([lifetime(settings, int(n)) for n in np.linspace(0, settings.total - 1, 100)]))
+        usual = episodes_before(settings, settings.total) / settings.total
         episodes = min(5, round(usual))
         length = usual / episodes
         values |= {"episodes": episodes, "curriculum": 0}

@@ -173,8 +173,12 @@ class _Shift:
         spent, self.since = now - self.since, now
         self.trained += spent if self.phase == "train" else 0.0
         fraction = self.method.fraction if self.method else 0.0
-        advanced, left = self.done + fraction - self.first, self.settings.total - self.done - fraction
-        seconds_left = self.trained / advanced * left if self.method and advanced else None
+        seconds_left = None
+        if self.method:
+            first, now_at, last = map(
+                self.method.effort, (self.first, self.done + fraction, self.settings.total)
+            )
+            seconds_left = self.trained / (now_at - first) * (last - now_at) if now_at > first else None
         self.status["seconds"] = self.status["seconds"] | {
             self.phase: self.status["seconds"][self.phase] + spent
         }

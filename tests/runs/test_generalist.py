@@ -8,7 +8,7 @@ from evoq.config.resolve import resolve
 from evoq.learning.lifetime import Lifetime
 from evoq.learning.placement import Placement
 from evoq.learning.workshop import Workshop
-from evoq.methods.curriculum import kinds, pupil_of
+from evoq.methods.curriculum import episodes_before, kinds, pupil_of
 from evoq.methods.eq import Eq
 from evoq.networks.layout import Layout
 from evoq.tasks.pendulum import Pendulum
@@ -37,6 +37,8 @@ def test_the_generalists_pupils_vary_and_lifetimes_grow():
     assert settings.actor_rate / 1.1 < max(rates) <= settings.actor_rate
     assert list(lifetimes) == sorted(lifetimes)
     assert (lifetimes[0], lifetimes[settings.curriculum]) == (settings.first_episodes, settings.episodes)
+    for n in settings.curriculum // 2, settings.generations:
+        assert episodes_before(settings, n) == pytest.approx(sum(lifetimes[:n]), rel=0.02)
 
 
 def test_each_generation_teaches_its_own_pupil(monkeypatch):

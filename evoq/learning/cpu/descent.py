@@ -10,7 +10,7 @@ from evoq.learning.cpu.compiler import apart, inlined, pasted
 from evoq.learning.cpu.network import Net, aligned, pass_back
 from evoq.learning.cpu.simd import LANES, Pointer, pointer
 from evoq.learning.cpu.tiles import GATED, LONG, add_parts, nonzero, sparse_row
-from evoq.learning.plan import BETA1, BETA2, EPSILON, MEAN, SQUARE, TARGET
+from evoq.learning.plan import BETA1, BETA2, EPSILON, MEAN, SQUARE, TARGET, adam_corrections
 from evoq.networks.layout import Layout
 
 SPARSE_FROM = 128
@@ -22,9 +22,7 @@ STRIP, SAMPLES = 48, 64
 TINY = F(1e-30)
 """Adam's moments are zeroed below this, as subnormal numbers are slow on many processors."""
 
-_CLOCKS = np.arange(1.0, 20_000)
-CORRECTIONS = np.sqrt(1 - BETA2**_CLOCKS) / (1 - BETA1**_CLOCKS)
-"""Adam's factor at updates 1, 2 and so on, until float32 cannot tell it from 1."""
+CORRECTIONS = adam_corrections()
 
 
 class Step(NamedTuple):
@@ -58,7 +56,7 @@ def spare_for(layouts: list[Layout], columns: int) -> Spare:
 
 @inlined
 def adam_step(rate: np.float32, clock: int, tau: float) -> Step:
-    return Step(F(rate * CORRECTIONS[min(clock, len(CORRECTIONS)) - 1]), F(tau))
+    return Step(F(rate * CORRECTIONS[min(clock, len(CORRECTIONS) - 1)]), F(tau))
 
 
 @inlined

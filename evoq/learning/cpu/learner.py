@@ -108,9 +108,13 @@ class NumbaLearner(FusedLearner):
         share(work, pieces, cost, self.pulse, self._halt)
 
 
+def _whole_vectors(count: int) -> int:
+    return -(-count // LANES) * LANES
+
+
 def _padded(networks: Floats) -> Floats:
     *outer, size = networks.shape
-    return aligned(*outer, -(-size // LANES) * LANES)
+    return aligned(*outer, _whole_vectors(size))
 
 
 def _rule(plan: Plan) -> Rule:
@@ -130,7 +134,7 @@ def _rule(plan: Plan) -> Rule:
 
 
 def _desk(plan: Plan, halt: Mask) -> Desk:
-    columns = -(-plan.batch // LANES) * LANES
+    columns = _whole_vectors(plan.batch)
     bench = Bench(
         make_net(plan.actor, columns),
         make_net(plan.critic, columns),

@@ -11,8 +11,7 @@ from evoq.learning.cuda.place import cells, jit
 BETA1, BETA2, EPSILON = tl.constexpr(plan.BETA1), tl.constexpr(plan.BETA2), tl.constexpr(plan.EPSILON)
 MEAN, SQUARE, TARGET = tl.constexpr(plan.MEAN), tl.constexpr(plan.SQUARE), tl.constexpr(plan.TARGET)
 
-LAST_CORRECTION = tl.constexpr(2**15)
-"""From this clock on, Adam's √(1-β₂ᵗ)/(1-β₁ᵗ) is 1 in float32."""
+LAST_CORRECTION = tl.constexpr(plan.LAST_CORRECTION)
 
 
 @jit

@@ -9,12 +9,11 @@ from torch import Tensor
 
 from evoq.arrays import Array, Doubles, Floats, Mask
 from evoq.learning.cache import cache_folder
-from evoq.learning.cuda.layers import LAST_CORRECTION
 from evoq.learning.cuda.routine import Buffers, Routine
 from evoq.learning.cuda.schedule import TRIAL_BLOCK, Storage, Training, Trial
 from evoq.learning.cuda.stages import WINDOW, World, blocks
 from evoq.learning.learner import FusedLearner, Script
-from evoq.learning.plan import BETA1, BETA2, Plan
+from evoq.learning.plan import Plan, adam_corrections
 from evoq.learning.tensors import TensorLearner
 from evoq.tasks.base import Physics, Task
 
@@ -62,7 +61,6 @@ class TritonLearner(TensorLearner, FusedLearner):
         self.arrays["replay"] = self._new(*plan.shapes["replay"])
         sheets = self._new(members, 1, sheet.features, sheet.pitch)
         sheets[:, :, self._training.ascent, : plan.batch] = -1 / plan.batch
-        clock = np.arange(LAST_CORRECTION.value + 1).clip(1)
         return Buffers(
             networks=networks,
             replay=self.arrays["replay"],
@@ -70,7 +68,7 @@ class TritonLearner(TensorLearner, FusedLearner):
             noise=self._new(members, WINDOW, plan.actions),
             picks=self._new(members, WINDOW, plan.batch, dtype=torch.int32),
             smoothing=self._new(members, WINDOW, plan.batch, plan.actions) if plan.smoothed else self._new(1),
-            corrections=self._to_device((np.sqrt(1 - BETA2**clock) / (1 - BETA1**clock)).astype(np.float32)),
+            corrections=self._to_device(adam_corrections().astype(np.float32)),
             sheets=sheets,
             worlds=self._new(1, dtype=torch.float64),
         )
