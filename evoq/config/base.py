@@ -22,9 +22,9 @@ def _widths(value: Any) -> Any:
 
 
 def _architectures(value: Any) -> Any:
-    """`20,10` and `[20,10]` are each one architecture, not two. Empty text is none."""
+    """`20,10` and `[20,10]` are each one architecture, not two."""
     nested = isinstance(value, list | tuple) and not any(isinstance(entry, int) for entry in value)
-    return value if nested else [] if value == "" else [value]
+    return value if nested else [value]
 
 
 Count = Annotated[int, Field(ge=1, le=LARGEST)]

@@ -24,7 +24,7 @@ def duration(seconds: float | None) -> str:
 def as_typed(value: Any) -> str:
     """A setting's value as it follows `--set KEY=`."""
     if isinstance(value, list | tuple):
-        if any(isinstance(entry, list | tuple) for entry in value):
+        if not value or any(isinstance(entry, list | tuple) for entry in value):
             return "[" + ",".join(f"[{as_typed(entry)}]" for entry in value) + "]"
         return ",".join(as_typed(entry) for entry in value)
     return str(value).lower() if isinstance(value, bool) else str(value)
