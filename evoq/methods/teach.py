@@ -100,6 +100,11 @@ class Teach(Judged):
         ]
         return Report(updates, row | summary(np.array([pupil[-1] for pupil in pupils])), {"pupils": records})
 
+    def effort(self, units: float) -> float:
+        """Large actors, which are most of the work, may stop early."""
+        plans = [(room.roll.plan, min(units, room.episodes)) for room in self.rooms]
+        return sum(plan.members * (plan.actor.size + plan.critic.size) * episodes for plan, episodes in plans)
+
     def _assess(self, room: Classroom) -> list[tuple[int, int, int, float]]:
         """Each pupil's kind, critic, number and fitness."""
         fitness: Doubles = room.judge.assess().reshape(-1, self.settings.pupils)
