@@ -69,5 +69,6 @@ def footprint(plan: Plan, assessed: int) -> Footprint:
     units = sum(plan.actor.widths) + sum(plan.critic.widths)
     working = plan.members * max(2 * plan.batch * units, 16 * assessed)
     # The champion's own learner, and the copies made while a population is bred or saved.
-    host = 8 * plan.actor.size + 4 * plan.members * plan.critic.size + math.prod(plan.shapes["replay"])
+    saved = state if plan.bellman else math.prod(plan.shapes["replay"])
+    host = 8 * plan.actor.size + 4 * plan.members * plan.critic.size + saved
     return Footprint(4 * (state + working), 4 * host)
