@@ -65,14 +65,8 @@ def scores(dossier: Dossier) -> Iterator[Block]:
         for task in dict.fromkeys(tasks.values())
     ]
     yield tables.differences("Tests on held-out scores", ["task"], cases)
-    costs = {
-        group: np.mean(
-            [(entry.summary["updates"], entry.summary["seconds"]["train"]) for entry in each], axis=0
-        )
-        for group, each in groups.items()
-    }
-    rows = [[group, f"{updates:,.0f}", duration(seconds)] for group, (updates, seconds) in costs.items()]
-    yield Table("Mean cost of a run", ["group", "updates", "time"], rows)
+    if costs := [[group, *cost] for group, entries in groups.items() if (cost := _cost(entries))]:
+        yield Table("Mean cost of a run", ["group", "updates", "time"], costs)
 
 
 def learning(dossier: Dossier) -> Iterator[Block]:
@@ -263,6 +257,15 @@ def _departs(entries: list[Entry]) -> bool:
 
 def _score(entry: Entry, name: str) -> Any:
     return entry.summary["champion"][name]
+
+
+def _cost(entries: list[Entry]) -> list[str]:
+    """Mean updates and time of the finished runs, if there are any."""
+    done = [entry.summary for entry in entries if entry.summary["status"] == "finished"]
+    if not done:
+        return []
+    updates, seconds = np.mean([(run["updates"], run["seconds"]["train"]) for run in done], axis=0)
+    return [f"{updates:,.0f}", duration(seconds)]
 
 
 def _typical(analysis: Analysis, numbers: list[int]) -> Critic:
