@@ -3,6 +3,7 @@
 from pkgutil import resolve_name
 
 from evoq.config.base import Settings
+from evoq.config.words import usual_spelling
 from evoq.errors import unknown
 
 METHODS = {
@@ -28,6 +29,11 @@ TASKS = {
     "job-scheduling": "evoq.tasks.scheduling:JobScheduling",
 }
 """The built-in tasks. Any other is Gymnasium's, and is stepped in Python."""
+
+
+def canonical_method(name: str) -> str:
+    """A method's usual spelling: neatq for NEAT+Q. A name that is no method's comes back as it is."""
+    return usual_spelling(name, METHODS | DERIVED)
 
 
 def settings_class(kind: str) -> type[Settings]:

@@ -1,6 +1,11 @@
 """Values as people read them, in any interface."""
 
+import re
+from collections.abc import Iterable
 from typing import Any
+
+# A minus is a sign only where a value begins: in "run-2" it is a hyphen.
+_NUMBER = re.compile(r"((?:(?<![^\s=,(\[-])-)?[0-9]+(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?)")
 
 
 def printable(text: object) -> str:
@@ -9,7 +14,18 @@ def printable(text: object) -> str:
 
 
 def score(value: float | None) -> str:
-    return "-" if value is None else f"{value:.1f}"
+    """A return or fitness: to one decimal place, or three significant digits where that shows more."""
+    if value is None:
+        return "-"
+    if abs(value) >= 1e7:
+        return f"{value:.3g}"
+    return f"{value:.1f}" if abs(value) >= 10 else str(float(f"{value:.3g}") + 0.0)
+
+
+def natural_order(text: str) -> tuple[list[str | float], str]:
+    """A sort key under which numbers compare as numbers: s2 before s10, and 0.007 before 0.02 and 1e-1."""
+    parts = _NUMBER.split(text.casefold())
+    return [float(part) if place % 2 else part for place, part in enumerate(parts)], text
 
 
 def duration(seconds: float | None) -> str:
@@ -19,6 +35,15 @@ def duration(seconds: float | None) -> str:
         return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"
     minutes, rest = divmod(round(seconds), 60)
     return f"{minutes} min {rest:02} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60:02} min"
+
+
+def usual_spelling(name: str, choices: Iterable[str]) -> str:
+    """The choice that differs from `name` only in letter case and joining marks, or else `name` itself."""
+    return next((choice for choice in choices if _letters(choice) == _letters(name)), name)
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\s_+\-‐‑–]", "", str(name).casefold())
 
 
 def as_typed(value: Any) -> str:
