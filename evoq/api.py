@@ -52,7 +52,7 @@ def resume(
 ) -> Run:
     """Go on from a run's last checkpoint. `settings` may lengthen it, as in `generations=200`."""
     from evoq.worker.loop import work
-    from evoq.worker.orders import resume_order
+    from evoq.worker.resuming import resume_order
 
     found = load(run, runs=runs)
     order = resume_order(found, settings, device, backend)

@@ -89,7 +89,7 @@ def resume(
 ) -> None:
     """Go on with runs, or lengthen them with --set generations=N."""
     from evoq.config.resolve import parse_assignments
-    from evoq.worker.orders import resume_orders
+    from evoq.worker.resuming import resume_orders
 
     root, changes = runs_folder(runs), parse_assignments(assignments or [])
     chosen = select(root, patterns)

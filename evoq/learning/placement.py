@@ -5,10 +5,10 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
-from typing import NamedTuple
 
 from evoq.errors import Mistake, unknown
 from evoq.learning import hardware
+from evoq.learning.workload import Workload
 
 BACKENDS = ("auto", "reference", "numba", "triton")
 CUDA_CONTEXT = 800_000_000
@@ -30,11 +30,16 @@ class Placement:
             raise unknown("back end", self.backend, BACKENDS)
 
 
-class Footprint(NamedTuple):
-    """Bytes that a run needs: `state` on its device, and `host` beside that in main memory."""
+@dataclass(frozen=True)
+class Footprint:
+    """Bytes that a run needs, `state` on its device and `host` beside that in main memory, and its work."""
 
-    state: int
+    state: int = 0
     host: int = 0
+    work: tuple[Workload, ...] = ()
+
+    def __add__(self, other: "Footprint") -> "Footprint":
+        return Footprint(self.state + other.state, self.host + other.host, self.work + other.work)
 
     def at(self, placement: Placement) -> tuple[int, int]:
         """Bytes of main memory and of a card's. Checkpoints pass through main memory wherever a run is."""

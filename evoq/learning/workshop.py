@@ -7,6 +7,7 @@ from evoq.errors import Failure
 from evoq.learning.learner import Learner, Pulse
 from evoq.learning.placement import Footprint, Placement
 from evoq.learning.plan import Plan
+from evoq.learning.workload import Workload
 from evoq.tasks.base import Task
 
 
@@ -63,12 +64,14 @@ def build(plan: Plan, placement: Placement) -> Learner:
     return ReferenceLearner(plan, placement.device)
 
 
-def footprint(plan: Plan, assessed: int) -> Footprint:
-    """What a plan needs, with `assessed` episodes a member played side by side."""
+def footprint(plan: Plan, task: Task, episodes: float, assessments: float, assessed: int) -> Footprint:
+    """What a plan needs for `episodes` of training, and `assessments` of `assessed` episodes a member."""
     state = sum(math.prod(shape) for shape in plan.shapes.values())
     units = sum(plan.actor.widths) + sum(plan.critic.widths)
     working = plan.members * max(2 * plan.batch * units, 16 * assessed)
     # The champion's own learner, and the copies made while a population is bred or saved.
     saved = state if plan.bellman else math.prod(plan.shapes["replay"])
     host = 8 * plan.actor.size + 4 * plan.members * plan.critic.size + saved
-    return Footprint(4 * (state + working), 4 * host)
+    horizon = task.info.horizon
+    work = Workload(plan, task.physics is not None, episodes * horizon, assessments * horizon, assessed)
+    return Footprint(4 * (state + working), 4 * host, (work,))

@@ -42,7 +42,10 @@ class Ddpg(Judged):
 
     @classmethod
     def footprint(cls, settings: DdpgSettings, task: Task, inputs: Arrays) -> Footprint:
-        return footprint(_plan(settings, task), settings.fitness_episodes)
+        assessments = settings.episodes / settings.assess_every
+        return footprint(
+            _plan(settings, task), task, settings.episodes, assessments, settings.fitness_episodes
+        )
 
     def state(self) -> Arrays:
         return within("learner", self.learner.state()) | within("best", self.judge.best)

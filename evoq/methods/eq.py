@@ -92,9 +92,13 @@ class Eq(Evolving):
     @classmethod
     def footprint(cls, settings: EqSettings, task: Task, inputs: Arrays) -> Footprint:
         plans = _plans(settings, task)
-        each = (footprint(plan, settings.fitness_episodes) for plan in plans)
+        lengths = (
+            episodes_before(settings, settings.generations) / len(plans),
+            settings.generations / len(plans),
+        )
+        each = (footprint(plan, task, *lengths, settings.fitness_episodes) for plan in plans)
         size = plans[0].critic.size + settings.episodes  # a genome, and its lifetime's returns
-        return cls._with_strategy(Footprint(*map(sum, zip(*each, strict=True))), settings, size)
+        return cls._with_strategy(sum(each, Footprint()), settings, size)
 
 
 def _plans(settings: EqSettings, task: Task) -> list[Plan]:

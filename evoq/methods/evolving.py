@@ -27,7 +27,7 @@ class Evolving(Judged):
         """A learner's footprint, plus a few copies of a population of genomes of this size."""
         strategy_class(settings.strategy)
         copies = 4 if settings.strategy == "elitist" else 24  # the others work in float64
-        return Footprint(learner.state, learner.host + 4 * copies * settings.population * size)
+        return learner + Footprint(host=4 * copies * settings.population * size)
 
     def state(self) -> Arrays:
         return within("strategy", self.strategy.state()) | within("best", self.judge.best)

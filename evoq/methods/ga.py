@@ -53,7 +53,8 @@ class Ga(Evolving):
     @classmethod
     def footprint(cls, settings: GaSettings, task: Task, inputs: Arrays) -> Footprint:
         plan = _plan(settings, task)
-        return cls._with_strategy(footprint(plan, settings.fitness_episodes), settings, plan.actor.size)
+        learner = footprint(plan, task, 0, settings.generations, settings.fitness_episodes)
+        return cls._with_strategy(learner, settings, plan.actor.size)
 
 
 def _plan(settings: GaSettings, task: Task) -> Plan:

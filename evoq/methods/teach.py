@@ -53,8 +53,7 @@ class Classroom:
         self, roll: Roll, settings: TeachSettings, task: Task, workshop: Workshop, inputs: Arrays
     ) -> None:
         self.roll, plan, pupils = roll, roll.plan, range(settings.pupils)
-        limited = settings.large_episodes and plan.actor.size > LARGE_ACTOR
-        self.episodes = min(settings.episodes, settings.large_episodes) if limited else settings.episodes
+        self.episodes = _episodes(settings, plan)
         self.learner = workshop.learner(plan, task)
         self.judge = Examiner(self.learner, task, workshop, settings.seed, STARTS)
         self.judge.use_grid()
@@ -116,10 +115,12 @@ class Teach(Judged):
 
     @classmethod
     def footprint(cls, settings: TeachSettings, task: Task, inputs: Arrays) -> Footprint:
-        plans = [roll.plan for roll in _rolls(settings, task, inputs)]
-        state, host = (sum(part) for part in zip(*(footprint(plan, STARTS) for plan in plans), strict=True))
-        # Resuming holds the checkpoint beside the learners.
-        return Footprint(state, host + sum(12 * plan.members * plan.actor.size for plan in plans))
+        total = Footprint()
+        for plan in (roll.plan for roll in _rolls(settings, task, inputs)):
+            episodes = _episodes(settings, plan)
+            total += footprint(plan, task, episodes, episodes / settings.assess_every, STARTS)
+            total += Footprint(host=12 * plan.members * plan.actor.size)  # the checkpoint, while resuming
+        return total
 
     def _choose_leader(self) -> None:
         """The champion is the best pupil of any kind."""
@@ -144,6 +145,11 @@ class Teach(Judged):
             room.learner.restore(group_of(f"learner{n}", state))
             room.judge.best = group_of(f"best{n}", state)
         self._choose_leader()
+
+
+def _episodes(settings: TeachSettings, plan: Plan) -> int:
+    limited = settings.large_episodes and plan.actor.size > LARGE_ACTOR
+    return min(settings.episodes, settings.large_episodes) if limited else settings.episodes
 
 
 def _rolls(settings: TeachSettings, task: Task, inputs: Arrays) -> list[Roll]:

@@ -36,6 +36,7 @@ def blank_status() -> dict[str, Any]:
     return {
         "status": "crashed",
         "error": None,
+        "reason": None,
         "backend": None,
         "device": None,
         "progress": {"done": 0, "total": 0, "unit": "step", "fraction": 0.0, "seconds_left": None},
@@ -89,6 +90,11 @@ class Run:
     @property
     def method(self) -> str:
         return str(self.manifest["method"])
+
+    @property
+    def code(self) -> str | None:
+        """A digest of the user's task and strategy. None where the run has recorded no such code."""
+        return self.manifest.get("code")
 
     @property
     def is_study(self) -> bool:

@@ -17,8 +17,9 @@ from evoq.store.run import Run
 from evoq.store.writer import Writer
 from evoq.studies.plan import Plan
 from evoq.tasks.catalogue import open_task
-from evoq.worker.orders import Order, check, new_order, resume_orders
+from evoq.worker.orders import Order, check, new_order
 from evoq.worker.queue import detach
+from evoq.worker.resuming import resume_orders
 from evoq.worker.slurm import submit
 
 

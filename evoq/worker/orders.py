@@ -1,9 +1,9 @@
-"""Checks a request to start or resume runs. A mistake is found here, before anything is written."""
+"""Checks a request to start runs. A mistake is found here, before anything is written."""
 
 import re
 import resource
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,7 +14,6 @@ from evoq.errors import Mistake
 from evoq.learning.placement import Placement
 from evoq.methods.catalogue import method_class
 from evoq.store.folders import folder_for, free_name
-from evoq.store.run import Run
 from evoq.store.writer import Writer
 from evoq.tasks.base import Task
 from evoq.tasks.catalogue import open_task
@@ -55,7 +54,7 @@ def new_order(
     task, placements = check(settings, inputs or {}, asked)
     while True:
         try:
-            writer = Writer.create(folder, settings, task.info, inputs, **_planned(placements))
+            writer = Writer.create(folder, settings, task.info, inputs, **planned(placements))
             return Order(writer, settings, task, asked, placements)
         except Mistake:
             if name is not None or not folder.exists():
@@ -76,50 +75,6 @@ def seed_orders(
     return [new_order(one, root, name + suffix, asked) for one, suffix in zip(each, suffixes, strict=True)]
 
 
-def resume_orders(
-    runs: Sequence[Run],
-    changes: Mapping[str, Any],
-    device: str | None,
-    backend: str | None,
-    patient: bool = False,
-) -> list[Order]:
-    """Claim those runs that have something left to do: all of them, or none if there is a mistake.
-
-    Each goes on with the back end that it had, unless a device or back end is given.
-    """
-    allow_open_files()
-    orders = []
-    with ExitStack() as undo:
-        for run in runs:
-            run.manifest  # noqa: B018 (reading it refuses a damaged or newer run)
-            settings, writer = _changed(run.config, changes), undo.enter_context(Writer.open(run))
-            if not _has_work(writer, settings):
-                writer.close()
-                continue
-            before = (writer.status["device"] or "auto").partition(":")[0], writer.status["backend"] or "auto"
-            asked = Placement(
-                *((device or "auto", backend or "auto") if device or backend else before), patient
-            )
-            task, placements = check(settings, run.inputs, asked)
-            if (task.info.observations, task.info.actions) != (run.task.observations, run.task.actions):
-                raise Mistake(
-                    f"{settings.task} has changed its sizes since {run.name} began: start a new run"
-                )
-            orders.append(Order(writer, settings, task, asked, placements))
-        for order in orders:
-            order.writer.tidy()
-            order.writer.configure(order.settings)
-            order.writer.publish(status="queued", error=None, job=None, **_planned(order.placements))
-        undo.pop_all()
-    return orders
-
-
-def resume_order(
-    run: Run, changes: Mapping[str, Any], device: str | None, backend: str | None
-) -> Order | None:
-    return next(iter(resume_orders([run], changes, device, backend)), None)
-
-
 def check(settings: Settings, inputs: Arrays, asked: Placement) -> tuple[Task, list[Placement]]:
     """The task, and where the run would go. Raises `Mistake` if it cannot be run here."""
     task = open_task(settings)
@@ -133,32 +88,11 @@ def allow_open_files() -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 4 * MOST_RUNS), hard))
 
 
-def _planned(placements: list[Placement]) -> dict[str, str]:
+def planned(placements: list[Placement]) -> dict[str, str | None]:
     """Entries of the status, so that a run that never starts is resumed where it was meant to go."""
     return {"device": placements[0].device.partition(":")[0], "backend": placements[0].backend}
 
 
-def _has_work(writer: Writer, settings: Settings) -> bool:
-    name, saved = writer.run.name, writer.saved_notes()
-    if saved:
-        _changed(validate(saved["settings"]), settings.model_dump(), f"{name}'s config.toml was edited: ")
-        if settings.total < saved["done"]:
-            raise Mistake(
-                f"{name} has done {saved['done']} {settings.unit}s already: ask for at least that many"
-            )
-    if writer.status["status"] != "finished":
-        return True
-    if settings.total != writer.status["progress"]["done"] and not saved:
-        raise Mistake(f"{name} has no checkpoint to go on from: start a new run with its config.toml")
-    return bool(settings.total != writer.status["progress"]["done"])
-
-
-def _changed(settings: Settings, changes: Mapping[str, Any], context: str = "") -> Settings:
-    """The settings with changes that leave the work so far as it would have been."""
-    changed = validate({**settings.model_dump(), **changes})
-    free = (f"{settings.unit}s", "checkpoint_seconds")
-    for name, before in settings:
-        if name not in free and getattr(changed, name) != before:
-            cure = f"only {' and '.join(free)} can; start a new run"
-            raise Mistake(f"{context}{name} cannot change from {settings[name]} in mid-run: {cure}")
-    return changed
+def last_placement(status: Mapping[str, Any], patient: bool) -> Placement:
+    """What to ask for, to go on where a run was."""
+    return Placement((status["device"] or "auto").partition(":")[0], status["backend"] or "auto", patient)

@@ -1,0 +1,62 @@
+"""Rough times for a run's work on the CPU and on a GPU, which decide where `auto` sends it.
+
+The CPU's constants are fitted to the measurements in docs/performance.md. The GPU's are estimates for an H100.
+"""
+
+import math
+from typing import NamedTuple
+
+from evoq.learning.plan import Plan
+
+CORE_PRODUCTS = 1e11
+"""Multiply-adds a second."""
+CORE_UPDATE, CORE_STEP, PYTHON_STEP = 8e-7, 1e-8, 2e-5
+"""Seconds beside the products: of an update, of a compiled task's step, and of a step in Python."""
+
+GPU_START = 20.0
+"""Seconds to load torch, and to compile and check the kernels."""
+GPU_BYTES, GPU_PRODUCTS, GPU_PROGRAMS = 2e12, 2e13, 264
+"""Bytes and multiply-adds a second, and the members that run at once."""
+GPU_PASS, GPU_ROUND_TRIP = 1e-5, 2e-4
+"""Seconds for a program to pass a batch through a network, and to return to Python between two steps."""
+
+
+class Workload(NamedTuple):
+    """Each of a plan's members trains for `steps`, and is evaluated for `evaluation_steps` in `episodes` at once."""
+
+    plan: Plan
+    compiled: bool
+    steps: float
+    evaluation_steps: float
+    episodes: int
+
+    @property
+    def _passes(self) -> tuple[int, int]:
+        """Through the actor and the critic in one update. A backward pass that learns counts twice."""
+        rule = self.plan.bellman
+        return (4, 2 + 4 * (1 + rule.twin)) if rule else (3, 1)
+
+    @property
+    def _products(self) -> float:
+        """A member's multiply-adds."""
+        plan, (actor, critic) = self.plan, self._passes
+        update = plan.batch * (actor * plan.actor.size + critic * plan.critic.size)
+        return self.steps * update + self.evaluation_steps * self.episodes * plan.actor.size
+
+    @property
+    def _task_steps(self) -> float:
+        return self.plan.members * (self.steps + self.evaluation_steps * self.episodes)
+
+    def cpu_seconds(self, threads: int) -> float:
+        members = self.plan.members
+        learning = math.ceil(members / threads) * (self._products / CORE_PRODUCTS + self.steps * CORE_UPDATE)
+        return learning + self._task_steps * (CORE_STEP / threads if self.compiled else PYTHON_STEP)
+
+    def gpu_seconds(self) -> float:
+        plan = self.plan
+        passes = self.steps * sum(self._passes) * math.ceil(plan.batch / 64) + self.evaluation_steps
+        latency = passes * GPU_PASS * math.ceil(plan.members / GPU_PROGRAMS)
+        traffic = self.steps * plan.members * plan.actor.size * (32 if plan.bellman else 24) / GPU_BYTES
+        learning = latency + max(traffic, plan.members * self._products / GPU_PRODUCTS)
+        in_python = (self.steps + self.evaluation_steps) * GPU_ROUND_TRIP + self._task_steps * PYTHON_STEP
+        return learning + (0 if self.compiled else in_python)
