@@ -8,8 +8,11 @@ import typer
 
 from evoq.cli.options import Runs
 from evoq.cli.output import print_table
-from evoq.errors import Failure, Mistake
+from evoq.errors import Failure, Mistake, first_line
 from evoq.store.folders import runs_folder
+
+ACTORS = "32,16", "400,300"
+"""Narrow and wide layers have kernels of their own."""
 
 
 def doctor(runs: Runs = None) -> None:
@@ -21,8 +24,8 @@ def doctor(runs: Runs = None) -> None:
     rows = [
         ("ok", "versions", ", ".join(f"{name} {number}" for name, number in versions().items())),
         ("ok", "memory", f"{host_memory()[0] / 1e9:.1f} GB free"),
-        _folder("runs", runs_folder(runs), "choose another with --runs or EVOQ_RUNS"),
-        _folder("cache", cache_folder(), "every run will compile afresh until EVOQ_CACHE names another"),
+        _folder("runs", runs_folder(runs), "FAULT", "choose another with --runs or EVOQ_RUNS"),
+        _folder("cache", cache_folder(), "slow", "every run compiles afresh until EVOQ_CACHE names another"),
         _processor(),
         *_cards(),
     ]
@@ -31,10 +34,10 @@ def doctor(runs: Runs = None) -> None:
         raise typer.Exit(1)
 
 
-def _folder(role: str, folder: Path, cure: str) -> tuple[str, str, str]:
+def _folder(role: str, folder: Path, verdict: str, cure: str) -> tuple[str, str, str]:
     nearest = next(path for path in [folder.absolute(), *folder.absolute().parents] if path.exists())
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
-        return "FAULT", role, f"{folder} cannot be written: {cure}"
+        return verdict, role, f"{folder} cannot be written: {cure}"
     return "ok", role, f"{folder}, {shutil.disk_usage(nearest).free / 1e9:.1f} GB free"
 
 
@@ -46,16 +49,20 @@ def _processor() -> tuple[str, str, str]:
 
 
 def _cards() -> list[tuple[str, str, str]]:
+    from evoq.learning.cuda.toolchain import missing_build_tool
     from evoq.learning.hardware import cards
 
-    trials = [
-        _trial(f"cuda:{card.number}", f"{card.name}, {card.free / 1e9:.1f} GB free") for card in cards()
+    if not (found := cards()):
+        return [("-", "gpu", "no NVIDIA GPU is visible, so runs use the CPU")]
+    missing = missing_build_tool()
+    return [
+        ("FAULT", "compiler", missing) if missing else ("ok", "compiler", "a C compiler and Python.h"),
+        *(_trial(f"cuda:{card.number}", f"{card.name}, {card.free / 1e9:.1f} GB free") for card in found),
     ]
-    return trials or [("-", "gpu", "no NVIDIA GPU is visible, so runs use the CPU")]
 
 
 def _trial(device: str, description: str) -> tuple[str, str, str]:
-    """Train for one episode on the device's tuned back end, as a run would."""
+    """Train each actor for one episode on the device's tuned back end, as a run would."""
     from evoq.config.resolve import resolve
     from evoq.learning.placement import Placement
     from evoq.learning.workshop import Workshop
@@ -63,10 +70,12 @@ def _trial(device: str, description: str) -> tuple[str, str, str]:
     from evoq.tasks.catalogue import open_task
 
     asked = Placement(device, "numba" if device == "cpu" else "triton")
-    settings = resolve("ddpg", "quick", {"episodes": 1})
-    kind, task = method_class("ddpg"), open_task(settings)
-    try:
-        kind(settings, task, Workshop(kind.placements(settings, task, {}, asked)), {}).advance(0)
-    except (Failure, Mistake) as error:
-        return "FAULT", device, f"{description}: {error}"
-    return "ok", device, f"{description}; the {asked.backend} kernels work"
+    for actor in ACTORS:
+        settings = resolve("ddpg", "quick", {"episodes": 1, "population": 2, "actor": actor})
+        kind, task = method_class("ddpg"), open_task(settings)
+        try:
+            kind(settings, task, Workshop(kind.placements(settings, task, {}, asked)), {}).advance(0)
+        except Exception as error:  # whatever a compiler or a driver raises is a finding
+            cause = error if isinstance(error, Failure | Mistake) else first_line(error)
+            return "FAULT", device, f"{description}; with a {actor} actor: {cause}"
+    return "ok", device, f"{description}; the {asked.backend} kernels work, narrow and wide"

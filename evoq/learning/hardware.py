@@ -37,34 +37,73 @@ def host_memory() -> tuple[int, int]:
 
 
 def cards() -> list[Card]:
-    """The cards that `CUDA_VISIBLE_DEVICES` allows, in its order. None, if there is no NVIDIA driver."""
+    """The working cards that `CUDA_VISIBLE_DEVICES` allows, in its order or else in nvidia-smi's."""
     try:
         pynvml.nvmlInit()
-    except pynvml.NVMLError:
+    except pynvml.NVMLError:  # there is no NVIDIA driver
         return []
-    # Make CUDA number the cards as NVML and nvidia-smi do.
+    # Unless CUDA has started, this makes it read the numbers in CUDA_VISIBLE_DEVICES as nvidia-smi does.
     os.environ.setdefault("CUDA_DEVICE_ORDER", "PCI_BUS_ID")
-    found: list[Card] = []
-    with suppress(pynvml.NVMLError):  # like CUDA, stop at the first entry that names no card
-        every = ",".join(map(str, range(pynvml.nvmlDeviceGetCount())))
-        for entry in os.environ.get("CUDA_VISIBLE_DEVICES", every).split(","):
-            found.append(_card(len(found), _handle(entry.strip())))
-    pynvml.nvmlShutdown()
+    try:
+        found = _working()
+        if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
+            found = _chosen(visible, found)
+        return [card._replace(number=number) for number, card in enumerate(found.values())]
+    finally:
+        pynvml.nvmlShutdown()
+
+
+def _working() -> dict[str, Card]:
+    """By the whole card's UUID. Of a card that is split by MIG, CUDA takes the first partition."""
+    found = {}
+    with suppress(pynvml.NVMLError):
+        for index in range(pynvml.nvmlDeviceGetCount()):
+            with suppress(pynvml.NVMLError):  # the card is lost, or belongs to another job
+                handle = pynvml.nvmlDeviceGetHandleByIndex(index)
+                for usable in _partitions(handle)[:1]:
+                    found[pynvml.nvmlDeviceGetUUID(handle)] = _card(usable)
     return found
 
 
-def _handle(entry: str) -> Any:
-    if entry.isdecimal():
-        return pynvml.nvmlDeviceGetHandleByIndex(int(entry))
-    return pynvml.nvmlDeviceGetHandleByUUID(entry)
+def _partitions(handle: Any) -> list[Any]:
+    """The MIG partitions that this process may use, or the card itself if it is not split."""
+    try:
+        if pynvml.nvmlDeviceGetMigMode(handle)[0] != pynvml.NVML_DEVICE_MIG_ENABLE:
+            return [handle]
+    except pynvml.NVMLError:  # most cards have no such mode
+        return [handle]
+    found = []
+    for index in range(pynvml.nvmlDeviceGetMaxMigDeviceCount(handle)):
+        with suppress(pynvml.NVMLError):
+            found.append(pynvml.nvmlDeviceGetMigDeviceHandleByIndex(handle, index))
+    return found
 
 
-def _card(number: int, handle: Any) -> Card:
-    # A partition of a card reports no load, and a card that shares main memory reports no memory.
-    (free, total), busy = host_memory(), None
-    with suppress(pynvml.NVMLError):
+def _chosen(visible: str, working: dict[str, Card]) -> dict[str, Card]:
+    """Entries are numbers, UUIDs or their beginnings. Like CUDA, stop at the first that names no one card."""
+    chosen = {}
+    for entry in map(str.strip, visible.split(",")):
+        named = []
+        if entry.isdecimal():
+            named = list(working.values())[int(entry) : int(entry) + 1]
+        elif entry.startswith("GPU-"):
+            named = [card for uuid, card in working.items() if uuid.startswith(entry)]
+        elif entry.startswith("MIG-"):
+            with suppress(pynvml.NVMLError):
+                named = [_card(pynvml.nvmlDeviceGetHandleByUUID(entry))]
+        if len(named) != 1:
+            break
+        chosen[named[0].uuid] = named[0]
+    return chosen
+
+
+def _card(handle: Any) -> Card:
+    try:
         memory = pynvml.nvmlDeviceGetMemoryInfo(handle)
         free, total = memory.free, memory.total
-    with suppress(pynvml.NVMLError):
+    except pynvml.NVMLError_NotSupported:  # the card shares main memory
+        free, total = host_memory()
+    busy = None
+    with suppress(pynvml.NVMLError):  # a partition reports no load
         busy = pynvml.nvmlDeviceGetUtilizationRates(handle).gpu
-    return Card(number, pynvml.nvmlDeviceGetUUID(handle), pynvml.nvmlDeviceGetName(handle), free, total, busy)
+    return Card(0, pynvml.nvmlDeviceGetUUID(handle), pynvml.nvmlDeviceGetName(handle), free, total, busy)

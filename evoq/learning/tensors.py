@@ -5,13 +5,39 @@ from typing import Any
 import torch
 
 from evoq.arrays import Array
+from evoq.errors import Failure
+from evoq.learning import hardware
 from evoq.learning.learner import Learner
 from evoq.learning.plan import Plan
 
 
+def torch_device(name: str) -> torch.device:
+    """Torch's device for evoq's `name`. CUDA may number cards otherwise, so they are matched by UUID."""
+    device = torch.device(name)
+    if device.type != "cuda":
+        return device
+    number, cards = device.index or 0, hardware.cards()
+    if number >= len(cards):
+        raise Failure(f"there is no GPU {name}")
+    if not torch.cuda.is_available():
+        raise Failure(f"torch {torch.__version__} cannot use the GPU")
+    # Until CUDA has started, torch only guesses how many cards it will find.
+    torch.cuda.init()  # type: ignore[no-untyped-call]
+    kind, _, uuid = cards[number].uuid.partition("-")
+    for index in range(torch.cuda.device_count()):
+        if str(torch.cuda.get_device_properties(index).uuid) == uuid:
+            return torch.device("cuda", index)
+    if kind == "MIG" and torch.cuda.device_count() == len(cards):  # CUDA may report the whole card's UUID
+        return torch.device("cuda", number)
+    raise Failure(
+        f"CUDA in this process does not see {name} ({cards[number].name}): "
+        "set CUDA_DEVICE_ORDER=PCI_BUS_ID before Python starts"
+    )
+
+
 class TensorLearner(Learner):
     def __init__(self, plan: Plan, device: str = "cpu") -> None:
-        self.device = torch.device(device)
+        self.device = torch_device(device)
         super().__init__(plan)
 
     def _zeros(self, shape: tuple[int, ...]) -> torch.Tensor:

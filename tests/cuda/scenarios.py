@@ -5,9 +5,9 @@ from dataclasses import replace
 from unittest import mock
 
 import numpy as np
+from triton import knobs
 
-from evoq.errors import Failure
-from evoq.learning.cuda import check, kernel, routine
+from evoq.learning.cuda import comparison, kernel, routine
 from evoq.learning.cuda import learner as module
 from evoq.learning.cuda.learner import TritonLearner
 from evoq.learning.cuda.rehearsal import Brief, Rehearsal, small
@@ -106,16 +106,21 @@ def verdict(device, plan, task, fault=None):
         stages = tuple(FAULTS[fault](stage, routine.Buffers(*data[:9])) or stage for stage in launch.stages)
         run(*data, replace(launch, stages=stages), observation, dynamics, **options)
 
-    try:
-        with (
-            mock.patch.object(kernel.run_stages, "run", faulty if fault else run),
-            mock.patch.object(check, "ATTEMPTS", 1),
-            interpreter.rounding() if device == "cpu" else nullcontext(),
-        ):
-            check.verify(plan, task, device)
-    except Failure as failure:
-        return str(failure)
-    return None
+    with (
+        mock.patch.object(kernel.run_stages, "run", faulty if fault else run),
+        mock.patch.object(comparison, "ATTEMPTS", 1),
+        interpreter.rounding() if device == "cpu" else nullcontext(),
+    ):
+        return comparison.find_fault(plan, task, device)
+
+
+def compiled_afresh(device, plan):
+    """How many of a run's kernels are not found in the cache."""
+    hits = []
+    with knobs.compilation.scope():
+        knobs.compilation.listener = lambda cache_hit, **_: hits.append(cache_hit)
+        TritonLearner(plan, device).prepare(Pendulum())
+    return hits.count(False)
 
 
 def without_barriers(device, plan):

@@ -2,7 +2,8 @@
 
 import pytest
 
-from evoq.learning.cuda.check import mismatch
+from evoq.learning.cuda.check import verify
+from evoq.learning.cuda.comparison import mismatch
 from evoq.learning.cuda.rehearsal import Rehearsal, small
 from evoq.learning.reference.learner import ReferenceLearner
 from evoq.tasks.pendulum import Pendulum
@@ -46,7 +47,7 @@ def test_sound_kernels_pass(scenario):
         ("freeze_targets", NARROW, "targets"),
         ("forget_the_future", NARROW, "in critic"),
         ("flicker", NARROW, "different bits"),
-        ("crash", NARROW, "(RuntimeError: CUDA error: an illegal memory access was encountered)"),
+        ("crash", NARROW, "RuntimeError: CUDA error: an illegal memory access was encountered"),
     ],
 )
 def test_a_fault_fails_in_one_line(interpreted, fault, plan, words):
@@ -57,5 +58,6 @@ def test_a_fault_fails_in_one_line(interpreted, fault, plan, words):
 
 @pytest.mark.cuda
 @pytest.mark.parametrize("name", PRESETS)
-def test_presets_pass_on_a_card(on_card, name):
-    assert on_card("scenarios.verdict", "cuda", PRESETS[name], Pendulum()) is None
+def test_presets_pass_on_a_card_and_leave_their_kernels_in_the_cache(on_card, name):
+    verify(PRESETS[name], Pendulum(), "cuda")
+    assert on_card("scenarios.compiled_afresh", "cuda", PRESETS[name]) == 0

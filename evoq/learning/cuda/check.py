@@ -1,69 +1,74 @@
-"""The start-up check: a few members run a plan's own kernels on the user's card, beside the reference."""
+"""The start-up check, as a run sees it. It has a process of its own, so a crash there spoils nothing here."""
 
-from evoq.arrays import Arrays
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from types import SimpleNamespace
+
 from evoq.errors import Failure
-from evoq.learning.cuda.rehearsal import Rehearsal, small
-from evoq.learning.cuda.stages import is_wide
+from evoq.learning.cuda.toolchain import choose_cache
+from evoq.learning.learner import Pulse
 from evoq.learning.plan import Plan
-from evoq.learning.reference.learner import ReferenceLearner
 from evoq.tasks.base import Task
 
-EXACT_TOLERANCES = 1e-4, 0.01
-"""For outcomes and for learning, where all products are in float32."""
+COMMAND = [sys.executable, "-P", "-m", "evoq.learning.cuda.comparison"]
 
-TF32_TOLERANCES = 5e-3, 0.2
-"""The same with TF32, which switches about one ReLU in a thousand and so moves a gradient by √0.001."""
-
-ATTEMPTS = 5
-"""Rounding now and then switches a ReLU that matters. A fault shows on every draw."""
+HUNG_SECONDS = 300.0
+PULSE_SECONDS = 0.2
 
 
-def verify(plan: Plan, task: Task, device: str) -> None:
-    """Raise Failure unless `plan`'s kernels compile, repeat their bits and agree with the reference."""
-    try:
-        fault = _find_fault(small(plan), task, device)
-    except Exception as error:  # Triton, its assembler and the driver share no narrower base
-        raise _failure(device, _one_line(error)) from error
-    if fault:
-        raise _failure(device, fault)
+def verify(plan: Plan, task: Task, device: str, pulse: Pulse = lambda: None) -> None:
+    """Raise Failure unless `plan`'s kernels compile, repeat their bits and agree with the reference.
+
+    The compiled kernels are left in this process's cache. `pulse` may raise, which ends the check.
+    """
+    choose_cache()
+    # A task without physics is never stepped, and its environments may not pickle.
+    sizes = SimpleNamespace(info=task.info, physics=None, parameters=task.parameters)
+    request = pickle.dumps((os.getpid(), plan, task if task.physics else sizes, device))
+    if fault := _ask_child(request, pulse):
+        raise Failure(f"The Triton kernels failed their check on {device} ({fault})")
 
 
-def mismatch(plan: Plan, rehearsal: Rehearsal, played: Arrays) -> str | None:
-    """The first way in which `played` is further from the reference than rounding explains."""
-    wide = any(is_wide(layer.inputs, layer.outputs) for layer in plan.actor.layers + plan.critic.layers)
-    measured = rehearsal.outcome_errors(played), rehearsal.learning_errors(played)
-    for errors, allowed in zip(measured, TF32_TOLERANCES if wide else EXACT_TOLERANCES, strict=True):
-        for name, error in errors.items():
-            if not error <= allowed:  # a NaN fails
-                return f"off the reference by {error:.2g} in {name}, where {allowed:.2g} is allowed"
+def _ask_child(request: bytes, pulse: Pulse) -> str | None:
+    env = {**os.environ, "PYTHONPATH": os.pathsep.join(map(str, sys.path)), "PYTHONIOENCODING": "utf-8"}
+    with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as printed:
+        given.write(request)
+        given.seek(0)
+        try:
+            # In a session of its own, the child does not hear the terminal's Ctrl-C and seem to have crashed.
+            child = subprocess.Popen(
+                COMMAND, stdin=given, stdout=printed, stderr=printed, env=env, start_new_session=True
+            )
+        except OSError as error:
+            return f"it could not start: {error.strerror}"
+        status = _wait(child, pulse)
+        printed.seek(0)
+        lines = printed.read().decode(errors="replace").strip().splitlines()
+    if status is None:
+        return f"it hung for {HUNG_SECONDS:.0f} seconds"
+    if status < 0:
+        return f"it crashed: {signal.strsignal(-status)}"
+    if status > 0:
+        return lines[-1][:300] if lines else f"it ended with status {status}"
     return None
 
 
-def _find_fault(plan: Plan, task: Task, device: str) -> str | None:
-    from evoq.learning.cuda.learner import TritonLearner  # a Triton that cannot load fails the check too
-
-    # The reference stays on the CPU: some containers make torch round to TF32 on every card.
-    learner, reference = TritonLearner(plan, device), ReferenceLearner(plan, "cpu")
-    for seed in range(ATTEMPTS):
-        rehearsal = Rehearsal(reference, task, seed)
-        # A stretch of steps is launched plainly when first met, and replayed as a graph from then on.
-        first, second = rehearsal.play(learner), rehearsal.play(learner)
-        for name in first:
-            if first[name].tobytes() != second[name].tobytes():
-                return f"two runs from one state gave different bits in {name}"
-        fault = mismatch(plan, rehearsal, second)
-        if fault is None:
-            break
-    return fault
-
-
-def _failure(device: str, fault: str) -> Failure:
-    return Failure(f"The Triton kernels failed their check on {device} ({fault})")
-
-
-def _one_line(error: BaseException) -> str:
-    """A compile error is a chain of listings, and its cause is at the end."""
-    while error.__cause__:
-        error = error.__cause__
-    lines = (getattr(error, "error_message", None) or str(error)).strip().splitlines()
-    return ": ".join([type(error).__name__, *lines[:1]])
+def _wait(child: subprocess.Popen[bytes], pulse: Pulse) -> int | None:
+    """The exit status, or None if the child hung. Neither it nor its compilers outlive this call."""
+    try:
+        # Waits are counted rather than timed, so a job that was suspended does not seem to have hung.
+        for _ in range(round(HUNG_SECONDS / PULSE_SECONDS)):
+            pulse()
+            with suppress(subprocess.TimeoutExpired):
+                return child.wait(PULSE_SECONDS)
+        return None
+    finally:
+        if child.returncode is None:
+            os.killpg(child.pid, signal.SIGKILL)
+            with suppress(subprocess.TimeoutExpired):  # a stuck driver can hold even a killed process
+                child.wait(2)

@@ -153,9 +153,10 @@ def sweep(
         j = start + tl.arange(0, tile.outputs)
         weights = place.networks + layer.weights + k[:, None] * layer.outputs + j[None, :]
         real = (k[:, None] <= layer.inputs) & (j[None, :] < layer.outputs)
-        w = tl.load(weights, real, 0.0)
+        # The product waits for w, so loads that came after it would make a second trip to memory.
         if update:
             slots = load_slots(adam, weights, real)
+        w = tl.load(weights, real, 0.0)
         dy = tl.load(cells(place, sheet, stage.slope + j, columns), j[:, None] < layer.outputs, 0.0)
         # dx = W·dy, and dW = x·dyᵀ
         dx = product(w, dy, dx, precision)
@@ -187,7 +188,9 @@ def pass_on(
     first: tl.constexpr = stage.layer.first
     if stage.layer.first is not None:
         observed = inputs(place, sheet, first, tl.arange(0, 16), columns)
-        gradient = product(observed, tl.trans(dx), gradient, "ieee")
+        # Three TF32 products come close to float32, whose own product here meets the worst bank conflicts.
+        precision: tl.constexpr = "tf32x3" if stage.tile.precision == "tf32" else "ieee"
+        gradient = product(observed, tl.trans(dx), gradient, precision)
     elif stage.result is not None:
         tl.store(cells(place, sheet, stage.result + k, columns), dx, k[:, None] < stage.layer.inputs)
     return gradient

@@ -1,6 +1,5 @@
 """A population that learns in Triton kernels, on a card or in Triton's interpreter."""
 
-import os
 from typing import Any
 
 import numpy as np
@@ -8,10 +7,10 @@ import torch
 from torch import Tensor
 
 from evoq.arrays import Array, Doubles, Floats, Mask
-from evoq.learning.cache import cache_folder
 from evoq.learning.cuda.routine import Buffers, Routine
 from evoq.learning.cuda.schedule import TRIAL_BLOCK, Storage, Training, Trial
 from evoq.learning.cuda.stages import WINDOW, World, blocks
+from evoq.learning.cuda.toolchain import choose_cache
 from evoq.learning.learner import FusedLearner, Script
 from evoq.learning.plan import Plan, adam_corrections
 from evoq.learning.tensors import TensorLearner
@@ -31,7 +30,7 @@ def has_tf32(device: torch.device) -> bool:
 
 class TritonLearner(TensorLearner, FusedLearner):
     def __init__(self, plan: Plan, device: str = "cuda") -> None:
-        os.environ.setdefault("TRITON_CACHE_DIR", str(cache_folder() / "triton"))
+        choose_cache()
         super().__init__(plan, device)
         self._training = Training(plan, has_tf32(self.device))
         self._trial = Trial(plan, has_tf32(self.device))
