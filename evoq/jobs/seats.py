@@ -1,17 +1,21 @@
-"""Who may start next, and where.
+"""Which waiting runs may start, where, and why the others wait.
 
 A seat on the CPU or a card, and a place in line, are locked files in the queue's folder. The system
 frees them however their holder ends, so no daemon keeps the books.
 """
 
+import math
 import socket
 import time
 from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import IO, NamedTuple
 
 from evoq.jobs.limits import QUEUE, Limits
 from evoq.learning import hardware
+from evoq.learning.placement import compare
 from evoq.store.liveness import is_held, try_lock
 
 SETTLING_SECONDS = 30.0
@@ -22,19 +26,51 @@ BUSY_PERCENT = 50
 
 
 class Need(NamedTuple):
-    """`device` is cpu, cuda (any card) or cuda:N. Memory is in bytes."""
+    """One way to do a run. `device` is cpu, cuda (any card) or cuda:N, and memory is in bytes.
+
+    `seconds` is its expected time on 1, 2, ... threads, where the last entry serves for any more.
+    """
 
     device: str
     host_bytes: int
     card_bytes: int
+    seconds: Sequence[float] = (0.0,)
+
+    def seconds_on(self, threads: int) -> float:
+        return self.seconds[min(threads, len(self.seconds)) - 1]
 
 
 class Seat(NamedTuple):
-    """It is taken for as long as any process has `lock` open."""
+    """It is taken for as long as any process has `lock` open. `reason` says why `auto` chose it."""
 
     device: str
     threads: int
     lock: IO[bytes]
+    reason: str | None = None
+
+
+class _Taken(NamedTuple):
+    """A seat in use: on "cpu" or a card's UUID, with the memory that its run may yet claim."""
+
+    place: str
+    host_bytes: int
+    card_bytes: int
+    seconds_left: float
+
+
+class _Offer(NamedTuple):
+    """What a device can do for a need now. With an `obstacle`, the run would `wait` for about so long."""
+
+    need: Need
+    threads: int
+    place: str = ""
+    device: str = ""
+    obstacle: str = ""
+    wait: float = 0.0
+
+    @property
+    def seconds(self) -> float:
+        return self.wait + self.need.seconds_on(self.threads)
 
 
 class Usher:
@@ -42,36 +78,37 @@ class Usher:
 
     def __init__(self, root: Path) -> None:
         self._folder = root / QUEUE / socket.gethostname()
-        self._folder.mkdir(parents=True, exist_ok=True)
         self._arrival = f"{time.time_ns():020}"
         self._tickets: dict[str, IO[bytes] | None] = {}
 
-    def seat(self, need: Need, limits: Limits, waiting: int) -> Seat | None:
-        """A seat for the next of `waiting` runs, or None for now."""
+    def seat(self, waiting: Sequence[Sequence[Need]], limits: Limits) -> list[Seat | str]:
+        """For each run, given the ways to do it: a seat, or why it waits. Empty while another batch chooses.
+
+        A run takes the device on which it should finish first, counting the wait. One that lacks memory
+        holds up no other.
+        """
+        self._folder.mkdir(parents=True, exist_ok=True)
         door = try_lock(self._folder / "door")
         if door is None:
-            return None
+            return []
         with door:
-            if not self._is_first(need.device):
-                return None
-            taken = self._taken()
-            if need.host_bytes > hardware.host_memory()[0] - sum(new.host_bytes for _, new in taken):
-                return None
-            counts, cores = Counter(place for place, _ in taken), hardware.core_count()
-            if need.device == "cpu":
-                seats = limits.cpu_runs or cores
-                threads = limits.threads or max(1, cores // min(seats, counts["cpu"] + waiting))
-                return self._take("cpu", "cpu", threads, need) if counts["cpu"] < seats else None
-            card = _free_card(need, limits, taken)
-            return card and self._take(card.uuid, f"cuda:{card.number}", limits.threads or 1, need)
+            machine = _Machine(limits, self._taken(), self._earlier_lines())
+            answers: list[Seat | str] = []
+            for n, needs in enumerate(waiting):
+                offers = [machine.offer(need, len(waiting) - n) for need in needs]
+                best, *others = sorted(offers, key=lambda offer: offer.seconds)
+                if best.obstacle:
+                    machine.enqueue(best)
+                    answers.append(f"waiting: {best.obstacle}")
+                else:
+                    answers.append(self._take(machine.occupy(best), best, _why(best, others)))
+            mine = {line: self._folder / f"{self._arrival}.{line}" for line in machine.backlog}
+            self._tickets = {line: self._tickets.get(line) or try_lock(path) for line, path in mine.items()}
+            return answers
 
-    def _is_first(self, device: str) -> bool:
-        """Join the line for this device, and leave any other."""
-        line = device.replace(":", "")
-        mine = self._folder / f"{self._arrival}.{line}"
-        if line not in self._tickets:
-            self._tickets = {line: try_lock(mine)}
-        return min(self._live(f"*.{line}"), default=mine) >= mine
+    def _earlier_lines(self) -> set[str]:
+        """The devices for which an earlier batch waits."""
+        return {path.suffix[1:] for path in self._live("[0-9]*.c*") if path.stem < self._arrival}
 
     def _live(self, pattern: str) -> list[Path]:
         paths = {path: is_held(path) for path in self._folder.glob(pattern)}
@@ -79,33 +116,107 @@ class Usher:
             path.unlink(missing_ok=True)
         return [path for path, held in paths.items() if held]
 
-    def _taken(self) -> list[tuple[str, Need]]:
-        """Each taken seat's place, with the memory that its run may yet claim."""
+    def _taken(self) -> list[_Taken]:
         taken = []
         for path in self._live("*.seat"):
             place, since, host, card = path.stem.rsplit("_", 3)
-            settling = time.time_ns() - int(since) < SETTLING_SECONDS * 1e9
-            taken.append((place, Need(place, int(host) * settling, int(card) * settling)))
+            age = (time.time_ns() - int(since)) / 1e9
+            settling = age < SETTLING_SECONDS
+            # The longer a run is overdue, the longer it is likely to go on.
+            left = abs(float(path.read_bytes() or 0) - age)
+            taken.append(_Taken(place, int(host) * settling, int(card) * settling, left))
         return taken
 
-    def _take(self, place: str, device: str, threads: int, need: Need) -> Seat | None:
-        lock = try_lock(self._folder / f"{place}_{time.time_ns()}_{need.host_bytes}_{need.card_bytes}.seat")
-        return Seat(device, threads, lock) if lock else None
+    def _take(self, taken: _Taken, offer: _Offer, reason: str | None) -> Seat:
+        lock = try_lock(
+            self._folder / f"{taken.place}_{time.time_ns()}_{taken.host_bytes}_{taken.card_bytes}.seat"
+        )
+        assert lock is not None  # only the holder of the door makes or probes seats
+        lock.write(f"{taken.seconds_left}".encode())
+        lock.flush()
+        return Seat(offer.device, offer.threads, lock, reason)
 
 
-def _free_card(need: Need, limits: Limits, taken: list[tuple[str, Need]]) -> hardware.Card | None:
-    """Of the cards with room, the one with fewest of our runs, then not busy, then with most memory free."""
-    ours = Counter(place for place, _ in taken if place != "cpu")
-    usable = [
-        card
-        for card in hardware.cards()
-        if need.device in ("cuda", f"cuda:{card.number}")
-        and ours[card.uuid] < limits.gpu_runs
-        and (card.uuid in ours or not limits.gpus or len(ours) < limits.gpus)
-        and need.card_bytes <= card.free - sum(new.card_bytes for place, new in taken if place == card.uuid)
-    ]
+def _why(chosen: _Offer, others: list[_Offer]) -> str | None:
+    if not others:
+        return None
+    if math.isinf(others[0].wait):
+        return f"auto takes {'the CPU' if chosen.device == 'cpu' else chosen.device}, as {others[0].obstacle}"
+    return compare(chosen.device, chosen.seconds, others[0].need.device, others[0].seconds)
 
-    def crowding(card: hardware.Card) -> tuple[int, bool, int]:
-        return ours[card.uuid], (card.busy_percent or 0) >= BUSY_PERCENT, -card.free
 
-    return min(usable, key=crowding, default=None)
+class _Machine:
+    """This host at one moment, with the seats given out and the work that waits ahead, by line."""
+
+    def __init__(self, limits: Limits, taken: list[_Taken], earlier: set[str]) -> None:
+        self.limits, self.taken, self.earlier = limits, taken, earlier
+        self.backlog: dict[str, float] = {}
+        self.memory, self.cores = hardware.host_memory()[0], hardware.core_count()
+
+    @cached_property
+    def cards(self) -> list[hardware.Card]:
+        return hardware.cards()
+
+    def offer(self, need: Need, waiting: int) -> _Offer:
+        offer = self._on_cpu(need, waiting) if need.device == "cpu" else self._on_card(need)
+        if need.host_bytes > self.memory - sum(seat.host_bytes for seat in self.taken):
+            return offer._replace(
+                obstacle=f"{_gigabytes(need.host_bytes)} of memory is not free", wait=math.inf
+            )
+        return offer
+
+    def occupy(self, offer: _Offer) -> _Taken:
+        self.taken.append(_Taken(offer.place, offer.need.host_bytes, offer.need.card_bytes, offer.seconds))
+        return self.taken[-1]
+
+    def enqueue(self, offer: _Offer) -> None:
+        if math.isfinite(offer.wait):
+            line = _line(offer.need)
+            self.backlog[line] = self.backlog.get(line, 0.0) + offer.need.seconds_on(offer.threads)
+
+    def _on_cpu(self, need: Need, waiting: int) -> _Offer:
+        ours, seats = [seat for seat in self.taken if seat.place == "cpu"], self.limits.cpu_runs or self.cores
+        threads = self.limits.threads or max(1, self.cores // min(seats, len(ours) + waiting))
+        if len(ours) < seats and _line(need) not in self.earlier:
+            return _Offer(need, threads, "cpu", "cpu")
+        return self._in_line(_Offer(need, threads), ours, seats, f"the CPU is full (cpu_runs is {seats})")
+
+    def _on_card(self, need: Need) -> _Offer:
+        """Of the cards with room: the one with fewest of our runs, then not busy, then with most free."""
+        limits, offer = self.limits, _Offer(need, self.limits.threads or 1)
+        counts = Counter(seat.place for seat in self.taken if seat.place != "cpu")
+        named = [card for card in self.cards if need.device in ("cuda", f"cuda:{card.number}")]
+        roomy = [
+            card
+            for card in named
+            if need.card_bytes
+            <= card.free - sum(seat.card_bytes for seat in self.taken if seat.place == card.uuid)
+        ]
+        usable = [
+            card
+            for card in roomy
+            if counts[card.uuid] < limits.gpu_runs
+            and (card.uuid in counts or not limits.gpus or len(counts) < limits.gpus)
+        ]
+        if usable and _line(need) not in self.earlier:
+            card = min(usable, key=lambda c: (counts[c.uuid], (c.busy_percent or 0) >= BUSY_PERCENT, -c.free))
+            return offer._replace(place=card.uuid, device=f"cuda:{card.number}")
+        if not roomy and not any(card.uuid in counts for card in named):
+            return offer._replace(obstacle=f"no GPU has {_gigabytes(need.card_bytes)} free", wait=math.inf)
+        ours = [seat for seat in self.taken if seat.place != "cpu"]
+        return self._in_line(offer, ours, max(1, len(ours)), "the GPUs are full of this folder's runs")
+
+    def _in_line(self, offer: _Offer, ours: list[_Taken], seats: int, obstacle: str) -> _Offer:
+        line = _line(offer.need)
+        work = sum(seat.seconds_left for seat in ours) + self.backlog.get(line, 0.0)
+        return offer._replace(
+            obstacle="earlier runs go first" if line in self.earlier else obstacle, wait=work / seats
+        )
+
+
+def _line(need: Need) -> str:
+    return need.device.replace(":", "")
+
+
+def _gigabytes(count: int) -> str:
+    return f"{count / 1e9:,.1f} GB"

@@ -2,13 +2,13 @@
 
 import os
 import re
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
 
+from evoq.config.words import duration
 from evoq.errors import Mistake, unknown
 from evoq.learning import hardware
-from evoq.learning.workload import Workload
+from evoq.learning.workload import GPU_START, Workload
 
 BACKENDS = ("auto", "reference", "numba", "triton")
 CUDA_CONTEXT = 800_000_000
@@ -17,11 +17,15 @@ CUDA_CONTEXT = 800_000_000
 
 @dataclass(frozen=True)
 class Placement:
-    """A `patient` request will wait in the queue, so memory need only exist, not be free now."""
+    """A `patient` request will wait in the queue, so memory need only exist, not be free now.
+
+    `reason` tells the user why `auto` chose it, where there was a choice.
+    """
 
     device: str = "auto"
     backend: str = "auto"
     patient: bool = False
+    reason: str = field(default="", compare=False)
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"auto|cpu|cuda(:[0-9]{1,4})?", self.device):
@@ -49,24 +53,56 @@ class Footprint:
             return working + self.host, 0
         return self.state + self.host, working + CUDA_CONTEXT
 
+    def seconds(self, device: str, threads: int = 1) -> float:
+        """Roughly how long the work takes on "cpu" or a GPU."""
+        if device == "cpu":
+            return sum(work.cpu_seconds(threads) for work in self.work)
+        return GPU_START + sum(work.gpu_seconds() for work in self.work)
+
 
 def place(asked: Placement, footprint: Footprint) -> list[Placement]:
-    """The placements that meet the request, best first. Later ones serve if a card fails its check."""
+    """The placements that meet the request, best first. The CPU follows a GPU, which may fail its check."""
     compiled_triton = asked.backend == "triton" and os.environ.get("TRITON_INTERPRET") != "1"
     if asked.device == "cpu" and compiled_triton:
         raise Mistake("the triton back end needs a GPU: use --device cuda or --backend numba")
+    cpu = Placement("cpu", "numba" if asked.backend == "auto" else asked.backend)
     if asked.device.startswith("cuda") or compiled_triton:
-        return _on_card(asked, footprint)
-    best = []
-    if asked.device == "auto" and asked.backend in ("auto", "reference"):
-        with suppress(Mistake):  # there is no card, or it is full, or torch cannot use it
-            best = _on_card(asked, footprint)[:1]
-    processor = Placement("cpu", "numba" if asked.backend == "auto" else asked.backend)
-    _require(footprint.at(processor)[0], hardware.host_memory()[asked.patient], "memory")
-    return [*best, processor]
+        return [_on_card(asked, footprint), *([cpu] if asked.backend == "auto" else [])]
+    may_choose = asked.device == "auto" and asked.backend in ("auto", "reference") and hardware.cards()
+    placements = _sooner_first(asked, footprint, cpu) if may_choose else [cpu]
+    if placements[0] == cpu:
+        _require(footprint.at(cpu)[0], hardware.host_memory()[asked.patient], "memory")
+    return placements
 
 
-def _on_card(asked: Placement, footprint: Footprint) -> list[Placement]:
+def compare(chosen: str, seconds: float, other: str, other_seconds: float) -> str:
+    """Why `auto` takes one device and not the other."""
+    times = f"about {duration(seconds)} there, and {duration(other_seconds)} on {_spoken(other)}"
+    return f"auto takes {_spoken(chosen)}, which should finish sooner: {times}"
+
+
+def _spoken(device: str) -> str:
+    return {"cpu": "the CPU", "cuda": "a GPU"}.get(device, device)
+
+
+def _sooner_first(asked: Placement, footprint: Footprint, cpu: Placement) -> list[Placement]:
+    threads = os.environ.get("NUMBA_NUM_THREADS", "")
+    on_cpu = footprint.seconds("cpu", max(1, int(threads)) if threads.isdecimal() else hardware.core_count())
+    on_gpu = footprint.seconds("cuda")
+    cpu = replace(cpu, reason=compare("cpu", on_cpu, "cuda", on_gpu))
+    # In the queue a run may get a single core, or have to wait for one, so a GPU stays an option.
+    if on_cpu <= on_gpu and not (asked.patient and footprint.seconds("cpu") > GPU_START):
+        return [cpu]
+    try:
+        gpu = _on_card(asked, footprint)
+    except Mistake as obstacle:
+        return [replace(cpu, reason=f"auto takes the CPU, as {str(obstacle).rpartition(': ')[0]}")]
+    if on_cpu <= on_gpu:
+        return [cpu, gpu]
+    return [replace(gpu, reason=compare(gpu.device, on_gpu, "cpu", on_cpu)), cpu]
+
+
+def _on_card(asked: Placement, footprint: Footprint) -> Placement:
     if asked.backend == "numba":
         raise Mistake("the numba back end runs on the CPU: use --device cpu or --backend triton")
     cards, number = hardware.cards(), asked.device.partition(":")[2]
@@ -76,14 +112,14 @@ def _on_card(asked: Placement, footprint: Footprint) -> list[Placement]:
         raise Mistake(f"there is no GPU {asked.device}: the last is cuda:{len(cards) - 1}")
     if asked.backend != "reference" and not find_spec("triton"):
         raise Mistake("triton is not installed: install it, or use --backend reference")
-    _require_cuda_torch()
     card = cards[int(number)] if number else max(cards, key=lambda card: card.free)
-    backends = ["triton", "reference"] if asked.backend == "auto" else [asked.backend]
-    placements = [Placement(f"cuda:{card.number}", backend) for backend in backends]
-    on_host, on_card = footprint.at(placements[0])
-    _require(on_card, card.total if asked.patient else card.free, "GPU memory")
+    placement = Placement(f"cuda:{card.number}", "triton" if asked.backend == "auto" else asked.backend)
+    on_host, on_card = footprint.at(placement)
+    largest = card.total if number else max(card.total for card in cards)
+    _require(on_card, largest if asked.patient else card.free, "GPU memory")
     _require(on_host, hardware.host_memory()[asked.patient], "memory")
-    return placements
+    _require_cuda_torch()
+    return placement
 
 
 def _require_cuda_torch() -> None:

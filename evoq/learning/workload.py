@@ -1,6 +1,6 @@
 """Rough times for a run's work on the CPU and on a GPU, which decide where `auto` sends it.
 
-The CPU's constants are fitted to the measurements in docs/performance.md. The GPU's are estimates for an H100.
+The CPU's constants are fitted to docs/performance.md. The GPU's are estimates for an H100.
 """
 
 import math
@@ -22,7 +22,7 @@ GPU_PASS, GPU_ROUND_TRIP = 1e-5, 2e-4
 
 
 class Workload(NamedTuple):
-    """Each of a plan's members trains for `steps`, and is evaluated for `evaluation_steps` in `episodes` at once."""
+    """Each member trains for `steps`, and is evaluated for `evaluation_steps` in `episodes` at once."""
 
     plan: Plan
     compiled: bool
@@ -41,7 +41,10 @@ class Workload(NamedTuple):
         """A member's multiply-adds."""
         plan, (actor, critic) = self.plan, self._passes
         update = plan.batch * (actor * plan.actor.size + critic * plan.critic.size)
-        return self.steps * update + self.evaluation_steps * self.episodes * plan.actor.size
+        return (
+            max(0, self.steps - plan.warmup) * update
+            + self.evaluation_steps * self.episodes * plan.actor.size
+        )
 
     @property
     def _task_steps(self) -> float:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 from evoq.errors import Failure
 from evoq.learning.learner import Learner, Pulse
@@ -9,6 +10,10 @@ from evoq.learning.placement import Footprint, Placement
 from evoq.learning.plan import Plan
 from evoq.learning.workload import Workload
 from evoq.tasks.base import Task
+
+
+class Fallback(Failure):
+    """A GPU's kernels failed their check, and the run is to wait in the queue for the CPU."""
 
 
 class Workshop:
@@ -23,6 +28,8 @@ class Workshop:
         self.placement, *self._fallbacks = placements
         self.pulse, self.notify = pulse, notify
         self._verified: set[Plan] = set()
+        if self.placement.reason:
+            notify(self.placement.reason)
 
     def learner(self, plan: Plan, task: Task) -> Learner:
         """A learner with its kernels compiled."""
@@ -45,8 +52,11 @@ class Workshop:
         except Failure as failure:
             if not self._fallbacks:
                 raise Failure(f"{failure}; use --backend reference or --device cpu") from failure
-            self.placement = self._fallbacks.pop(0)
-            self.notify(f"{failure}; using the {self.placement.backend} back end on {self.placement.device}")
+            reason = f"{failure}; using the numba back end on cpu"
+            if self._fallbacks[0].patient:
+                raise Fallback(reason) from failure
+            self.placement = replace(self._fallbacks.pop(0), reason=reason)
+            self.notify(reason)
 
 
 def build(plan: Plan, placement: Placement) -> Learner:

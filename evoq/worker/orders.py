@@ -2,6 +2,7 @@
 
 import re
 import resource
+import shutil
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -49,30 +50,43 @@ def new_order(
     settings: Settings, root: Path, name: str | None, asked: Placement, inputs: Arrays | None = None
 ) -> Order:
     """Create a run. With no name it is called METHOD-sSEED."""
-    stem = f"{settings.method}-s{settings.seed}"
-    folder = folder_for(root, free_name(root, stem) if name is None else name)
-    task, placements = check(settings, inputs or {}, asked)
-    while True:
-        try:
-            writer = Writer.create(folder, settings, task.info, inputs, **planned(placements))
-            return Order(writer, settings, task, asked, placements)
-        except Mistake:
-            if name is not None or not folder.exists():
-                raise
-            folder = root / free_name(root, stem)  # another job took the name meanwhile
+    return _create({"": settings}, root, name, f"{settings.method}-s{settings.seed}", asked, inputs or {})[0]
 
 
 def seed_orders(
     settings: Settings, root: Path, name: str | None, asked: Placement, seeds: list[int]
 ) -> list[Order]:
     """Create NAME-s0, NAME-s1, ...: all of them, or none if a name is taken."""
-    suffixes = [f"-s{seed}" for seed in seeds]
-    name = free_name(root, settings.method, suffixes) if name is None else name
-    for suffix in suffixes:
-        folder_for(root, name + suffix)
     allow_open_files()
-    each = [validate({**settings.model_dump(), "seed": seed}) for seed in seeds]
-    return [new_order(one, root, name + suffix, asked) for one, suffix in zip(each, suffixes, strict=True)]
+    each = {f"-s{seed}": validate({**settings.model_dump(), "seed": seed}) for seed in seeds}
+    return _create(each, root, name, settings.method, asked, {})
+
+
+def _create(
+    by_suffix: dict[str, Settings], root: Path, name: str | None, stem: str, asked: Placement, inputs: Arrays
+) -> list[Order]:
+    """Runs that differ only in their seeds. With no name, they take the first that is free from `stem` on."""
+    first, checked = next(iter(by_suffix.values())), None
+    while True:
+        prefix = free_name(root, stem, list(by_suffix)) if name is None else name
+        orders: list[Order] = []
+        try:
+            folders = [folder_for(root, prefix + suffix) for suffix in by_suffix]
+            task, placements = checked = checked or check(first, inputs, asked)
+            for folder, settings in zip(folders, by_suffix.values(), strict=True):
+                writer = Writer.create(folder, settings, task.info, inputs, **planned(placements))
+                orders.append(
+                    Order(writer, settings, task if not orders else open_task(settings), asked, placements)
+                )
+        except BaseException as error:
+            for order in orders:
+                with order.writer:
+                    shutil.rmtree(order.writer.run.path)
+            overtaken = name is None and free_name(root, stem, list(by_suffix)) != prefix
+            if not (isinstance(error, Mistake) and overtaken):
+                raise
+        else:
+            return orders
 
 
 def check(settings: Settings, inputs: Arrays, asked: Placement) -> tuple[Task, list[Placement]]:
@@ -90,9 +104,18 @@ def allow_open_files() -> None:
 
 def planned(placements: list[Placement]) -> dict[str, str | None]:
     """Entries of the status, so that a run that never starts is resumed where it was meant to go."""
-    return {"device": placements[0].device.partition(":")[0], "backend": placements[0].backend}
+    best = placements[0]
+    if best.reason:  # `auto` chooses again
+        return {
+            "device": None,
+            "backend": "reference" if best.backend == "reference" else None,
+            "reason": None,
+        }
+    return {"device": best.device.partition(":")[0], "backend": best.backend, "reason": None}
 
 
 def last_placement(status: Mapping[str, Any], patient: bool) -> Placement:
-    """What to ask for, to go on where a run was."""
-    return Placement((status["device"] or "auto").partition(":")[0], status["backend"] or "auto", patient)
+    """What to ask for, to go on where a run was. On a GPU that leaves Numba to fall back on."""
+    device = (status["device"] or "auto").partition(":")[0]
+    tuned = status["backend"] is None or (device, status["backend"]) == ("cuda", "triton")
+    return Placement(device, "auto" if tuned else status["backend"], patient)

@@ -13,9 +13,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
-from evoq.errors import Mistake
+from evoq.errors import Failure, Mistake
 from evoq.jobs.limits import QUEUE, Limits, read_limits
 from evoq.jobs.seats import Need, Seat, Usher
+from evoq.learning import hardware
 from evoq.methods.catalogue import method_class
 from evoq.store.format import LOG
 from evoq.store.run import Run
@@ -34,7 +35,8 @@ def detach(orders: Sequence[Order], root: Path) -> None:
             "path": str(order.writer.run.path),
             "lock": order.writer.fileno(),
             "backend": order.asked.backend,
-            "need": _need(order),
+            "needs": _needs(order),
+            "reason": order.placements[0].reason if len(order.placements) == 1 else None,
         }
         for order in orders
     ]
@@ -54,10 +56,17 @@ def detach(orders: Sequence[Order], root: Path) -> None:
         order.writer.close()
 
 
-def _need(order: Order) -> Need:
-    planned, kind = order.placements[0], method_class(order.settings.method)
-    device = order.asked.device if ":" in order.asked.device else planned.device.partition(":")[0]
-    return Need(device, *kind.footprint(order.settings, order.task, order.writer.run.inputs).at(planned))
+def _needs(order: Order) -> list[Need]:
+    """The ways to do a run. Only `auto` has two: a run that asked for a GPU waits for one."""
+    kind, asked = method_class(order.settings.method), order.asked.device
+    footprint = kind.footprint(order.settings, order.task, order.writer.run.inputs)
+    needs = []
+    for placement in order.placements if asked == "auto" else order.placements[:1]:
+        device = asked if ":" in asked else placement.device.partition(":")[0]
+        most_threads = hardware.core_count() if device == "cpu" else 1
+        seconds = [footprint.seconds(device, threads + 1) for threads in range(most_threads)]
+        needs.append(Need(device, *footprint.at(placement), seconds))
+    return needs
 
 
 def spawn(module: str, arguments: list[str], files: list[Any], log: IO[bytes], **options: Any) -> Any:
@@ -68,21 +77,27 @@ def spawn(module: str, arguments: list[str], files: list[Any], log: IO[bytes], *
 
 
 def dispatch(root: Path, jobs: list[dict[str, Any]]) -> None:
-    """Start each job in turn, and end once the last has started."""
-    waiting = {Writer.inherit(Run(job["path"]), job["lock"]): job for job in jobs}
+    """Start each job when there is a seat for it, and end once the last has started."""
+    waiting = {}
+    for job in jobs:
+        with suppress(Failure):  # its folder has gone already
+            waiting[Writer.inherit(Run(job["path"]), job["lock"])] = job
     line, usher, stop, limits = Line(waiting), Usher(root), StopRequest(), Limits()
     with stop.on_signals(), line.tended():
-        while (writer := line.first()) and not stop.made:
+        while (writers := line.waiting()) and not stop.made:
             with suppress(Mistake):  # the file may be in the middle of an edit
                 limits = read_limits(root)
-            seat = usher.seat(Need(*waiting[writer]["need"]), limits, len(line))
-            if seat is None:
-                time.sleep(POLL_SECONDS)
-                continue
-            with seat.lock:
-                if line.take(writer):
-                    with writer, suppress(FileNotFoundError):  # its folder was moved away
-                        _start(writer, seat, waiting[writer]["backend"])
+            needs = [[Need(*need) for need in waiting[writer]["needs"]] for writer in writers]
+            answers = dict(zip(writers, usher.seat(needs, limits), strict=False))
+            for writer, seat in answers.items():
+                if isinstance(seat, Seat):
+                    with seat.lock, suppress(Failure, FileNotFoundError):  # its folder has gone
+                        if line.take(writer):
+                            _start(writer, seat, root, waiting[writer])
+            line.explain(
+                {writer: why for writer, why in answers.items() if isinstance(why, str)}, POLL_SECONDS
+            )
+            time.sleep(POLL_SECONDS * bool(len(line)))
 
 
 def thread_limits(threads: int) -> dict[str, str]:
@@ -90,9 +105,12 @@ def thread_limits(threads: int) -> dict[str, str]:
     return dict.fromkeys(["NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], str(threads))
 
 
-def _start(writer: Writer, seat: Seat, backend: str) -> None:
-    arguments = [str(writer.run.path), str(writer.fileno()), seat.device, backend]
-    with (writer.run.path / LOG).open("ab") as log:
+def _start(writer: Writer, seat: Seat, root: Path, job: dict[str, Any]) -> None:
+    with writer, (writer.run.path / LOG).open("ab") as log:
+        if reason := seat.reason or job["reason"]:
+            writer.log(reason)
+        writer.publish(reason=reason or None)
+        arguments = [str(writer.run.path), str(writer.fileno()), seat.device, job["backend"], str(root)]
         files = [writer.fileno(), seat.lock.fileno()]
         spawn("evoq.worker.background", arguments, files, log, env=os.environ | thread_limits(seat.threads))
 

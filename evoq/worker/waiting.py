@@ -1,10 +1,12 @@
 """Keeps queued runs alive, and stoppable, until their turn."""
 
 import threading
+import time
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 
+from evoq.errors import Failure
 from evoq.store.writer import Writer
 from evoq.worker.stopping import every_beat
 
@@ -19,9 +21,17 @@ class Line:
     def __len__(self) -> int:
         return len(self._writers)
 
-    def first(self) -> Writer | None:
+    def waiting(self) -> list[Writer]:
         with self._lock:
-            return self._writers[0] if self._writers else None
+            return list(self._writers)
+
+    def explain(self, reasons: Mapping[Writer, str], seconds: float) -> None:
+        """Record why runs wait, where that has changed, for as many as the time allows."""
+        deadline = time.monotonic() + seconds
+        for writer, reason in reasons.items():
+            with self._lock, suppress(Failure, OSError):
+                if not writer.closed and writer.status["reason"] != reason and time.monotonic() < deadline:
+                    writer.publish(reason=reason)
 
     def take(self, writer: Writer) -> bool:
         """Take a run out, to be started. False if it has been stopped."""
@@ -44,11 +54,12 @@ class Line:
     def _tend(self, writers: Iterable[Writer]) -> None:
         with self._lock:
             for writer in [writer for writer in writers if not writer.closed]:
-                writer.beat()
+                with suppress(Failure):  # its folder has gone, which counts as a request to stop
+                    writer.beat()
                 if writer.stop_requested():
                     self._dismiss(writer)
 
     def _dismiss(self, writer: Writer) -> None:
         self._writers.remove(writer)
-        with writer, suppress(OSError):
-            writer.publish(status="stopped")
+        with writer, suppress(Failure, OSError):
+            writer.publish(status="stopped", reason=None)

@@ -4,24 +4,58 @@ import pytest
 
 from evoq.config.resolve import resolve
 from evoq.errors import Failure, Mistake
-from evoq.learning import workshop
+from evoq.learning import hardware, workshop
 from evoq.learning.cuda import check
 from evoq.learning.placement import Footprint, Placement, place
+from evoq.methods.catalogue import method_class
 from evoq.methods.fitting import plan_for
+from evoq.tasks.catalogue import open_task
 from evoq.tasks.pendulum import Pendulum
 
 GB = 10**9
 
 
-def test_auto_takes_the_card_with_most_room_and_falls_back_on_the_cpu(gpus):
+def needs(method, preset, **settings):
+    resolved = resolve(method, preset, settings)
+    return method_class(method).footprint(resolved, open_task(resolved), {})
+
+
+@pytest.fixture(autouse=True)
+def _sixteen_cores(monkeypatch):
+    monkeypatch.delenv("NUMBA_NUM_THREADS", raising=False)
+    monkeypatch.setattr(hardware, "core_count", lambda: 16)
+
+
+@pytest.mark.parametrize("method", ["eq", "ddpg"])
+def test_auto_gives_the_papers_runs_the_card_with_most_room_and_falls_back_on_the_cpu(gpus, method):
     gpus(free=[2, 30, 10])
-    assert place(Placement(), Footprint(GB)) == [Placement("cuda:1", "triton"), Placement("cpu", "numba")]
+    placements = place(Placement(), needs(method, "paper"))
+    assert placements == [Placement("cuda:1", "triton"), Placement("cpu", "numba")]
+    assert placements[0].reason.startswith("auto takes cuda:1, which should finish sooner: about ")
+
+
+@pytest.mark.parametrize(
+    ("method", "preset", "task"),
+    [("ddpg", "sprint", "pendulum"), ("ddpg", "quick", "pendulum"), ("td3", "quick", "Pendulum-v1")],
+)
+def test_auto_keeps_small_runs_on_the_cpu(gpus, method, preset, task):
+    gpus(free=[30])
+    (placement,) = place(Placement(), needs(method, preset, task=task))
+    assert placement == Placement("cpu", "numba")
+    assert placement.reason.startswith("auto takes the CPU, which should finish sooner")
 
 
 def test_auto_leaves_a_full_card_alone_unless_it_can_wait(gpus):
     gpus(free=[0.5])
-    assert place(Placement(), Footprint(GB)) == [Placement("cpu", "numba")]
-    assert place(Placement(patient=True), Footprint(GB))[0] == Placement("cuda:0", "triton")
+    (placement,) = place(Placement(), needs("eq", "paper"))
+    assert (placement.device, "GPU memory" in placement.reason) == ("cpu", True)
+    assert place(Placement(patient=True), needs("eq", "paper"))[0] == Placement("cuda:0", "triton")
+
+
+def test_only_a_request_for_triton_itself_has_no_fallback(gpus):
+    gpus(free=[30])
+    assert place(Placement("cuda"), Footprint(GB))[1:] == [Placement("cpu", "numba")]
+    assert place(Placement("cuda", "triton"), Footprint(GB))[1:] == []
 
 
 def test_cuda_visible_devices_renumbers_the_cards(gpus, monkeypatch):
@@ -43,7 +77,7 @@ def test_impossible_requests_are_refused(gpus, asked, words):
 
 
 def test_kernels_that_fail_their_check_are_never_trained_on(monkeypatch):
-    def verify(plan, task, device):
+    def verify(*arguments):
         raise Failure("the kernels are wrong on this card")
 
     monkeypatch.setattr(check, "verify", verify)

@@ -1,12 +1,16 @@
 """Detached runs, with real processes."""
 
 import os
+import shutil
 import signal
 
 import psutil
 import pytest
 
 import evoq
+from evoq.config.resolve import resolve
+from evoq.learning.placement import Placement
+from evoq.worker import orders
 
 TINY = ["ddpg", "--set", "population=2", "--set", "actor=8", "--set", "assess_every=2"]
 ENDLESS = [*TINY, "--set", "episodes=1000000"]
@@ -109,3 +113,38 @@ def test_ctrl_c_stops_the_seeds_that_wait_too(spawn, statuses, eventually):
 def test_bad_limits_are_refused(cli):
     cli("limits", "--set", "gpu_runs=0").refused("gpu_runs")
     cli("limits", "--set", "thread=2").refused("did you mean threads")
+
+
+def test_a_waiting_run_says_why(cli, eventually):
+    cli("limits", "--set", "cpu_runs=1")
+    cli("run", *ENDLESS, "--seeds", "0-1", "--name", "a", "--detach")
+    eventually(lambda: evoq.load("a-s1").state()["reason"] == "waiting: the CPU is full (cpu_runs is 1)")
+
+
+@pytest.mark.parametrize("fate", ["removed", "moved"])
+def test_a_new_run_under_a_queued_runs_name_is_started_once(cli, statuses, eventually, runs, results, fate):
+    cli("limits", "--set", "cpu_runs=1")
+    cli("run", *ENDLESS, "--name", "blocker", "--detach")
+    cli("run", *TINY, "--set", "episodes=4", "--seed", 1, "--name", "a", "--detach")
+    eventually(lambda: statuses() == ["queued", "running"])
+    shutil.rmtree(runs / "a") if fate == "removed" else (runs / "a").rename(runs / "a-moved")
+    cli("run", *TINY, "--set", "episodes=4", "--name", "a", "--detach")
+    cli("stop", "blocker")
+    eventually(lambda: statuses() == ["finished"] * (1 + (fate == "moved")) + ["stopped"])
+    eventually(lambda: not processes_of(runs))
+    assert evoq.load("a").state()["attempt"] == 1
+    alone = cli("run", *TINY, "--set", "episodes=4", "--json").json
+    assert results(evoq.load("a")) == results(evoq.load(alone["name"]))
+
+
+def test_seeds_launched_at_once_each_get_their_own_names(runs, monkeypatch):
+    settings, check = resolve("ddpg"), orders.check
+
+    def overtaken(*arguments):
+        monkeypatch.setattr(orders, "check", check)
+        orders.seed_orders(settings, runs, None, Placement(), [1, 2])
+        return check(*arguments)
+
+    monkeypatch.setattr(orders, "check", overtaken)
+    orders.seed_orders(settings, runs, None, Placement(), [0, 1])
+    assert sorted(path.name for path in runs.iterdir()) == ["ddpg-2-s0", "ddpg-2-s1", "ddpg-s1", "ddpg-s2"]
