@@ -81,6 +81,9 @@ def settings(method: Method, preset: Preset = "quick", task: Task = None) -> Non
 def resume(
     patterns: SomeRuns,
     assignments: Assignments = None,
+    repaired: Annotated[
+        bool, typer.Option("--repaired", help="Go on although your task's or strategy's code has changed.")
+    ] = False,
     device: Device = None,
     backend: Backend = None,
     detach: Detach = False,
@@ -94,7 +97,7 @@ def resume(
     root, changes = runs_folder(runs), parse_assignments(assignments or [])
     chosen = select(root, patterns)
     idle = [run for run in chosen if changes or len(chosen) == 1 or not is_live(run)]
-    orders = resume_orders(idle, changes, device, backend, patient=detach)
+    orders = resume_orders(idle, changes, device, backend, patient=detach, repaired=repaired)
     for passed_over in sorted(set(chosen) - {order.writer.run for order in orders}, key=chosen.index):
         say(f"{passed_over.name} is {passed_over.status}, so there is nothing to resume")
     _carry_out_all(orders, chosen, root if detach else None, json, several=len(chosen) > 1)

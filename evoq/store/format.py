@@ -19,17 +19,24 @@ PARTIAL = ".partial"
 """A folder for files being written. Nothing in it counts."""
 
 MAIN_STREAM = "progress"
+STREAMS = (MAIN_STREAM, "lifetime", "pupils", "species")
+"""All that methods write. Any other file in METRICS is the user's."""
 
 STUDY = "study"
 """The method of a study's own folder, which is a run with these files as well."""
 ROSTER = "study.json"
 PLAN = "study-plan.json"
 REPORT = "report.md"
+REPORT_FILES = "report_files"
 
 FILES = (CHECKPOINT, CHAMPION, INPUTS, LOG, STOP, STATUS, CONFIG, LOCK, MANIFEST)
 """In the order of removal: while the manifest lasts, an interrupted removal can be repeated."""
 
-FOLDERS = {METRICS: re.compile(r"\w+\.jsonl"), SNAPSHOTS: re.compile(r"[0-9]+\.safetensors")}
+FOLDERS = {
+    METRICS: re.compile(rf"({'|'.join(STREAMS)})\.jsonl"),
+    SNAPSHOTS: re.compile(r"([0-9]{6}|[1-9][0-9]{6,})\.safetensors"),
+}
+"""The names of evoq's own files in each inner folder."""
 
 
 def stream_file(stream: str) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import os
 import tomllib
@@ -36,6 +37,7 @@ def blank_status() -> dict[str, Any]:
     return {
         "status": "crashed",
         "error": None,
+        "failed_in_code": False,
         "reason": None,
         "backend": None,
         "device": None,
@@ -76,7 +78,7 @@ class Run:
 
     @cached_property
     def manifest(self) -> dict[str, Any]:
-        """What never changes: format, id, method, task, time of creation and versions."""
+        """How the run began: format, id, method, task, code, time and versions. Only repairs add to it."""
         manifest = self._parse(names.MANIFEST, json.loads)
         if (
             not isinstance(manifest.get("evoq_format"), int)
@@ -93,8 +95,18 @@ class Run:
 
     @property
     def code(self) -> str | None:
-        """A digest of the user's task and strategy. None where the run has recorded no such code."""
+        """A digest of the user's task and strategy. None where the run has recorded no such code.
+
+        A repaired run was trained by more than one version of that code, so its digest is none of theirs.
+        """
+        if repairs := self.manifest.get("repairs"):
+            return hashlib.sha256(json.dumps([self.manifest.get("code"), repairs]).encode()).hexdigest()[:16]
         return self.manifest.get("code")
+
+    @property
+    def latest_code(self) -> str | None:
+        """The digest of the code that the run was last trained by."""
+        return [self.manifest, *self.manifest.get("repairs", [])][-1].get("code")
 
     @property
     def is_study(self) -> bool:
@@ -185,8 +197,8 @@ class Run:
 
     @property
     def streams(self) -> list[str]:
-        files = (self.path / names.METRICS).glob("*.jsonl")
-        return sorted({names.MAIN_STREAM, *(file.stem for file in files)})
+        written = (stream for stream in names.STREAMS if (self.path / names.stream_file(stream)).exists())
+        return sorted({names.MAIN_STREAM, *written})
 
     def rows(self, stream: str = names.MAIN_STREAM) -> list[Row]:
         if stream not in self.streams:

@@ -18,10 +18,11 @@ from typing import IO, Any, NamedTuple, Self
 from evoq.arrays import Arrays, group_of, within
 from evoq.config.base import Settings
 from evoq.config.resolve import to_toml
-from evoq.errors import Damaged, Mistake
+from evoq.errors import Damaged, Failure, Mistake
 from evoq.store import format as names
 from evoq.store.files import read_arrays, sync, to_json, write_arrays, write_text
 from evoq.store.folders import claim_idle, taken
+from evoq.store.handle import FolderHandle
 from evoq.store.run import Row, Run, blank_status
 from evoq.tasks.base import TaskInfo
 
@@ -36,13 +37,39 @@ class Checkpoint(NamedTuple):
     state: Arrays
 
 
+class FolderGone(Failure):
+    """The run's folder was removed, or moved to another file system, under its writer."""
+
+
 class Writer:
-    """Holds the run's lock until it is closed."""
+    """Holds the run's lock until it is closed, and writes only in the folder where that lock lies."""
 
     def __init__(self, run: Run, lock: IO[bytes]) -> None:
-        self.run, self._lock = run, lock
-        self.status = run.last_word()
+        self._run, self._lock, self._handle = run, lock, FolderHandle(run.path, lock.fileno())
+        self.status = self.run.last_word()
         self._publishing = threading.Lock()
+
+    @property
+    def gone(self) -> bool:
+        return not self._handle.exists()
+
+    @property
+    def run(self) -> Run:
+        """The run, wherever it is now. Once it is gone, its path is not one that a new run would take."""
+        if self.gone:
+            removed = Run(self._run.path.with_name(f".removed-{self._run.name}"))
+            removed.name = self._run.name
+            return removed
+        if (path := self._handle.path) != self._run.path:
+            self._run = Run(path)
+        return self._run
+
+    @property
+    def folder(self) -> Path:
+        """The path to write through, for use at once and in this process alone."""
+        if self.gone:
+            raise FolderGone(f"the folder of {self._run.name} was removed, or moved to another disk")
+        return self._handle.pinned
 
     @classmethod
     def open(cls, run: Run) -> Self:
@@ -55,9 +82,18 @@ class Writer:
 
     @classmethod
     def create(
-        cls, folder: Path, settings: Settings, task: TaskInfo, inputs: Arrays | None = None, **status: Any
+        cls,
+        folder: Path,
+        settings: Settings,
+        task: TaskInfo,
+        inputs: Arrays | None = None,
+        code: str | None = None,
+        **status: Any,
     ) -> Self:
-        """A new, queued run, with any further entries of `status`. Its folder appears whole or not at all."""
+        """A new, queued run, with any further entries of `status`. Its folder appears whole or not at all.
+
+        `code` is the digest of the user's task and strategy.
+        """
         identity = uuid.uuid4().hex
         draft = folder.with_name(f".new-{identity}")
         manifest = {
@@ -66,6 +102,8 @@ class Writer:
             "method": settings.method,
             "created": datetime.now(UTC).isoformat(timespec="milliseconds"),
             "task": asdict(task),
+            "code": code,
+            "settings": settings.model_dump(mode="json"),
             "versions": versions(),
         }
         try:
@@ -86,7 +124,7 @@ class Writer:
         finally:
             shutil.rmtree(draft, ignore_errors=True)
         sync(folder.parent)
-        writer.run = Run(folder)
+        writer._handle.expect(Run(folder).path)
         return writer
 
     def __enter__(self) -> Self:
@@ -96,7 +134,9 @@ class Writer:
         self.close()
 
     def close(self) -> None:
-        self._lock.close()
+        with self._publishing:
+            self._handle.close()
+            self._lock.close()
 
     @property
     def closed(self) -> bool:
@@ -110,31 +150,42 @@ class Writer:
         os.utime(self.fileno())
 
     def configure(self, settings: Settings) -> None:
-        write_text(self.run.path, names.CONFIG, to_toml(settings))
+        write_text(self.folder, names.CONFIG, to_toml(settings))
         self.status["progress"] = self.status["progress"] | {"total": settings.total, "unit": settings.unit}
+
+    def record_code(self, code: str | None, after: int) -> None:
+        """Record that other code trains the run from unit `after` on."""
+        manifest = self.run.manifest
+        repairs = [repair for repair in manifest.get("repairs", []) if repair["after"] < after]
+        if not after:
+            manifest = manifest | {"code": code}
+        elif code != [manifest, *repairs][-1].get("code"):
+            repairs.append({"after": after, "code": code})
+        write_text(self.folder, names.MANIFEST, to_json(manifest | {"repairs": repairs}, indent=1))
+        vars(self.run).pop("manifest", None)
 
     def publish(self, **changes: Any) -> None:
         """Write `status`, with these changes and a fresh heartbeat. Any thread may call it."""
         with self._publishing:
             self.beat()
             self.status.update(changes, host=socket.gethostname(), pid=os.getpid(), heartbeat=time.time())
-            write_text(self.run.path, names.STATUS, to_json(dict(self.status), indent=1))
+            write_text(self.folder, names.STATUS, to_json(dict(self.status), indent=1))
 
     def log(self, line: str) -> None:
-        with suppress(OSError), (self.run.path / names.LOG).open("a", encoding="utf-8") as file:
+        with suppress(OSError, FolderGone), (self.folder / names.LOG).open("a", encoding="utf-8") as file:
             file.write(f"{datetime.now():%Y-%m-%d %H:%M:%S} {line}\n")
 
     def append(self, stream: str, rows: Iterable[Row]) -> None:
-        with (self.run.path / names.stream_file(stream)).open("a", encoding="utf-8") as file:
+        with (self.folder / names.stream_file(stream)).open("a", encoding="utf-8") as file:
             file.writelines(f"{to_json(row)}\n" for row in rows)
 
     def keep_snapshot(self, done: int, arrays: Arrays) -> None:
-        write_arrays(self.run.path, names.snapshot_file(done), arrays)
+        write_arrays(self.folder, names.snapshot_file(done), arrays)
 
     def save(self, checkpoint: Checkpoint, settings: Settings) -> None:
         """Rows and snapshots so far become permanent, along with the checkpoint."""
         streams = self._stream_files()
-        for path in [*streams, self.run.path / names.METRICS]:
+        for path in [*streams, self.folder / names.METRICS]:
             sync(path)
         notes = {
             "done": checkpoint.done,
@@ -144,17 +195,17 @@ class Writer:
             "settings": settings.model_dump(mode="json"),
         }
         arrays = within("state", checkpoint.state) | within("champion", checkpoint.champion)
-        write_arrays(self.run.path, names.CHECKPOINT, arrays, notes)
+        write_arrays(self.folder, names.CHECKPOINT, arrays, notes)
         self._crown(checkpoint)
 
     def saved_notes(self) -> dict[str, Any]:
         """The checkpoint's `done`, `settings` and so on, without its arrays. Empty if there is none."""
-        path = self.run.path / names.CHECKPOINT
+        path = self.folder / names.CHECKPOINT
         return read_arrays(path, only="champion.")[1] if path.exists() else {}
 
     def rewind(self, with_state: bool = True) -> Checkpoint:
         """Drop whatever was written after the last checkpoint, and return that."""
-        folder, checkpoint = self.run.path, Checkpoint(0, 0, blank_status()["champion"], {}, {})
+        folder, checkpoint = self.folder, Checkpoint(0, 0, blank_status()["champion"], {}, {})
         lengths: dict[str, int] = {}
         if (folder / names.CHECKPOINT).exists():
             arrays, notes = read_arrays(folder / names.CHECKPOINT, only="" if with_state else "champion.")
@@ -178,21 +229,22 @@ class Writer:
         return checkpoint
 
     def stop_requested(self) -> bool:
-        return (self.run.path / names.STOP).exists()
+        return (self._handle.pinned / names.STOP).exists() or self.gone
 
     def tidy(self) -> None:
         """Clear what an earlier worker left: a stop request and half-written files."""
-        (self.run.path / names.STOP).unlink(missing_ok=True)
+        (self.folder / names.STOP).unlink(missing_ok=True)
         with self._publishing:
-            shutil.rmtree(self.run.path / names.PARTIAL, ignore_errors=True)
+            shutil.rmtree(self.folder / names.PARTIAL, ignore_errors=True)
 
     def _crown(self, checkpoint: Checkpoint) -> None:
         if checkpoint.champion:
-            write_arrays(self.run.path, names.CHAMPION, checkpoint.champion, checkpoint.scores)
+            write_arrays(self.folder, names.CHAMPION, checkpoint.champion, checkpoint.scores)
         self.status["champion"] = checkpoint.scores
 
     def _stream_files(self) -> list[Path]:
-        return sorted((self.run.path / names.METRICS).glob("*.jsonl"))
+        paths = (self.folder / names.stream_file(stream) for stream in sorted(names.STREAMS))
+        return [path for path in paths if path.exists()]
 
 
 def versions() -> dict[str, str]:

@@ -19,6 +19,7 @@ def resume_orders(
     device: str | None,
     backend: str | None,
     patient: bool = False,
+    repaired: bool = False,
 ) -> list[Order]:
     """Claim those runs that have something left to do: all of them, or none if there is a mistake.
 
@@ -51,9 +52,9 @@ def resume_orders(
 
 
 def resume_order(
-    run: Run, changes: Mapping[str, Any], device: str | None, backend: str | None
+    run: Run, changes: Mapping[str, Any], device: str | None, backend: str | None, repaired: bool = False
 ) -> Order | None:
-    return next(iter(resume_orders([run], changes, device, backend)), None)
+    return next(iter(resume_orders([run], changes, device, backend, repaired=repaired)), None)
 
 
 def _has_work(writer: Writer, settings: Settings) -> bool:

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
+from evoq.errors import Failure
 from evoq.store.liveness import HEARTBEAT_SECONDS
 
 GRACE_SECONDS = 2.0
@@ -80,7 +81,7 @@ def every_beat(action: Callable[[], None]) -> Iterator[None]:
 
     def beat() -> None:
         while not over.wait(HEARTBEAT_SECONDS):
-            with suppress(OSError):  # a full disk is reported by the next save
+            with suppress(OSError, Failure):  # a full disk or a lost folder is reported by the next save
                 action()
 
     thread = threading.Thread(target=beat, name="heartbeat", daemon=True)
