@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from benchmarks.measure import against, peer, print_table, train
+from benchmarks.measure import against, optional_peer, print_table, train
 
 TARGET = -155
 SEEDS = range(10)
 
 
 def to_target() -> Iterator[list[str]]:
-    other = peer("sb3_peer.py")
+    other = optional_peer("sb3_peer.py")
     for method, preset, goal in [("ddpg", "quick", 8), ("ddpg", "sprint", 100)]:
         runs = [train(method, "--preset", preset, "--device", "cpu", "--seed", seed).json for seed in SEEDS]
         seconds = float(np.mean([run["seconds"]["train"] for run in runs]))

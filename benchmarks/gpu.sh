@@ -1,17 +1,14 @@
 #!/usr/bin/env bash
-# Everything that needs an NVIDIA card, in one call: the start-up check, the CUDA tests, then memory and speed.
-# It runs from a bare checkout with the python on PATH, which needs evoq's dependencies, pytest and a CUDA
-# build of JAX with optax. A step that fails does not keep the later ones from running.
-set -u
+# Runs benchmarks/gpu.py from a bare checkout, with the python on PATH and no network. Wheels in $WHEELS,
+# or else in .wheels, come before that python's own packages for this call alone.
+set -eu
+shopt -s nullglob
 cd "$(dirname "$0")/.."
-export PYTHONPATH="$PWD${PYTHONPATH:+:$PYTHONPATH}"
-if [ -n "${WHEELS:-}" ]; then  # a folder of wheels, for what an offline machine lacks
-    extra=$(mktemp -d)
-    python -m pip install --quiet --no-index --no-deps --target "$extra" "$WHEELS"/*.whl
-    PYTHONPATH="$PYTHONPATH:$extra"
-fi
-status=0
-python -m evoq doctor || status=1
-python -m pytest -q tests/cuda -m cuda || status=1
-python -m benchmarks.kernels --device cuda || status=1
-exit $status
+python=$(command -v python || command -v python3)
+unpacked=$(mktemp -d)
+trap 'rm -rf "$unpacked"' EXIT
+for wheel in "${WHEELS:-.wheels}"/*.whl; do
+    "$python" -m zipfile -e "$wheel" "$unpacked"
+done
+export PYTHONPATH="$PWD:$unpacked${PYTHONPATH:+:$PYTHONPATH}"
+"$python" -m benchmarks.gpu "$@"

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-PEERS = Path(__file__).parents[2] / "shared" / "peers"
+PEERS = Path(__file__).parent / "peers"
 EVOQ = (sys.executable, "-m", "evoq")
 
 
@@ -48,11 +48,17 @@ def train(method: str, *options: object, **settings: object) -> Measured:
 
 
 def peer(name: str, *arguments: object, env: Mapping[str, str] | None = None) -> Any:
-    """What one of the peers in ../shared/peers prints. None, with a notice, if they are not there."""
-    if not (PEERS / name).exists():
-        print(f"skipped: {name} is not in ../shared/peers", file=sys.stderr)
-        return None
+    """What one of the programs in peers/ prints."""
     return command(sys.executable, PEERS / name, *arguments, env=env).json
+
+
+def optional_peer(name: str, *arguments: object, env: Mapping[str, str] | None = None) -> Any:
+    """The same, or None, with a notice, if it fails or its library is not installed."""
+    try:
+        return peer(name, *arguments, env=env)
+    except RuntimeError as error:
+        print(f"skipped {name}: {str(error).strip().splitlines()[-1]}", file=sys.stderr)
+        return None
 
 
 def against(value: float, goal: float, text: str, at_least: bool = True) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from benchmarks.measure import EVOQ, command, peer, print_table, scratch
+from benchmarks.measure import EVOQ, command, optional_peer, print_table, scratch
 from evoq import load
 from evoq.learning.cpu.threads import thread_count
 
@@ -21,7 +21,7 @@ def timed(method: str, **settings: object) -> tuple[float, float]:
 
 def rows() -> Iterator[tuple[str, str, str]]:
     sizes = "--generations", GENERATIONS, "--episodes", EPISODES, "--workers", thread_count()
-    theirs = 1000 * found["us_per_step"] if (found := peer("neat_peer.py", *sizes)) else None
+    theirs = 1000 * found["us_per_step"] if (found := optional_peer("neat_peer.py", *sizes)) else None
     if theirs:
         yield "neat-python, mountain car", f"{theirs:,.0f} ns a step", ""
     _, each = timed(

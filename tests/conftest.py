@@ -109,6 +109,7 @@ def gpus(monkeypatch):
             "nvmlDeviceGetHandleByIndex": known,
             "nvmlDeviceGetHandleByUUID": lambda uuid: known(int(uuid[4:]) if uuid.startswith("GPU-") else -1),
             "nvmlDeviceGetUUID": lambda n: f"GPU-{n}",
+            "nvmlDeviceGetMigMode": lambda n: [0, 0],
             "nvmlDeviceGetName": lambda n: "Card",
             "nvmlDeviceGetMemoryInfo": lambda n: SimpleNamespace(free=int(free[n] * 1e9), total=40 * 10**9),
             "nvmlDeviceGetUtilizationRates": lambda n: SimpleNamespace(gpu=busy[n] if busy else 0),

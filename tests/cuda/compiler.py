@@ -12,12 +12,14 @@ from triton.backends.compiler import GPUTarget
 
 from evoq.learning.cuda import kernel, learner
 from evoq.learning.cuda.rehearsal import small
+from tests.cuda.machine_code import unwritten_reads
 
 
 def binaries(plan, capability, task):
-    """What a run compiles, and what its start-up check does, each by hash."""
+    """Descriptions of what a run compiles, by hash, and the hashes of what its start-up check does."""
     plans = replace(plan, members=16), small(plan)
-    return [compile_launches(each, capability, lambda learner: learner.prepare(task)) for each in plans]
+    run, check = (compile_launches(each, capability, lambda learner: learner.prepare(task)) for each in plans)
+    return {key: describe(*pair) for key, pair in run.items()}, set(check)
 
 
 def compile_launches(plan, capability, work):
@@ -39,16 +41,20 @@ def compile_launches(plan, capability, work):
         mock.patch.object(learner, "has_tf32", lambda device: capability >= 80),
     ):
         work(learner.TritonLearner(plan, "cpu"))
-    return {key: describe(*pair) for key, pair in compiled.items()}
+    return compiled
 
 
 def describe(binary, launch):
-    with tempfile.NamedTemporaryFile(suffix=".cubin") as file:
-        file.write(binary.asm["cubin"])
-        file.flush()
-        command = [triton.knobs.nvidia.cuobjdump.path, "--dump-resource-usage", file.name]
-        usage = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    usage = inspect(binary, triton.knobs.nvidia.cuobjdump, "--dump-resource-usage")
     registers, stack = map(int, re.search(r"REG:(\d+) STACK:(\d+)", usage).groups())
     name = " ".join(stage.kind for stage in launch.stages)
     facts = {"shared": binary.metadata.shared, "registers": registers, "stack": stack}
+    facts["unwritten"] = unwritten_reads(inspect(binary, triton.knobs.nvidia.nvdisasm, "-c"))
     return SimpleNamespace(name=name, physics=bool(launch.world), ptx=binary.asm["ptx"], **facts)
+
+
+def inspect(binary, tool, option):
+    with tempfile.NamedTemporaryFile(suffix=".cubin") as file:
+        file.write(binary.asm["cubin"])
+        file.flush()
+        return subprocess.check_output([tool.path, option, file.name], text=True)

@@ -1,19 +1,17 @@
 """Triton decides whether to interpret when it is imported, so each mode has a process of its own."""
 
-import multiprocessing
-from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing
 
 import pytest
 import torch
 
-from tests.cuda import worker
+from tests.cuda.worker import Worker
 
 
 def serve(interpret, cache):
     pytest.importorskip("triton", reason="Triton is only built for Linux")
-    context = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(1, context, worker.begin, (interpret, str(cache))) as pool:
-        yield lambda name, *arguments: pool.submit(worker.call, name, *arguments).result()
+    with closing(Worker(interpret, cache)) as worker:
+        yield worker
 
 
 @pytest.fixture(scope="session")

@@ -7,7 +7,7 @@ from unittest import mock
 import numpy as np
 from triton import knobs
 
-from evoq.learning.cuda import comparison, kernel, routine
+from evoq.learning.cuda import check, comparison, kernel, routine
 from evoq.learning.cuda import learner as module
 from evoq.learning.cuda.learner import TritonLearner
 from evoq.learning.cuda.rehearsal import Brief, Rehearsal, small
@@ -114,8 +114,9 @@ def verdict(device, plan, task, fault=None):
         return comparison.find_fault(plan, task, device)
 
 
-def compiled_afresh(device, plan):
-    """How many of a run's kernels are not found in the cache."""
+def compiled_after_the_check(device, plan):
+    """How many kernels a run must still compile once its check has passed."""
+    check.verify(plan, Pendulum(), device)
     hits = []
     with knobs.compilation.scope():
         knobs.compilation.listener = lambda cache_hit, **_: hits.append(cache_hit)

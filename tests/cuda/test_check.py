@@ -2,7 +2,6 @@
 
 import pytest
 
-from evoq.learning.cuda.check import verify
 from evoq.learning.cuda.comparison import mismatch
 from evoq.learning.cuda.rehearsal import Rehearsal, small
 from evoq.learning.reference.learner import ReferenceLearner
@@ -59,5 +58,4 @@ def test_a_fault_fails_in_one_line(interpreted, fault, plan, words):
 @pytest.mark.cuda
 @pytest.mark.parametrize("name", PRESETS)
 def test_presets_pass_on_a_card_and_leave_their_kernels_in_the_cache(on_card, name):
-    verify(PRESETS[name], Pendulum(), "cuda")
-    assert on_card("scenarios.compiled_afresh", "cuda", PRESETS[name]) == 0
+    assert on_card("scenarios.compiled_after_the_check", "cuda", PRESETS[name]) == 0

@@ -13,13 +13,18 @@ PARKED = 32  # the wide backward strip, held to 128 registers, may park a few wo
 
 
 def assert_sound(run, check):
-    assert run.keys() == check.keys(), "the start-up check must run the very same binaries"
+    assert run.keys() == check, "the start-up check must run the very same binaries"
     for binary in run.values():
         assert binary.shared <= SHARED_MEMORY, binary.name
         allowed = SINE_STACK if binary.physics else PARKED if ".maxnreg" in binary.ptx else 0
         assert binary.stack <= allowed, f"spills in {binary.name}"
         assert "atom." not in binary.ptx
-        assert "wgmma" not in binary.ptx
+        assert_well_assembled(binary)
+
+
+def assert_well_assembled(binary):
+    assert "wgmma" not in binary.ptx, "Triton 3.6's assembler gets some such products wrong"
+    assert binary.unwritten == [], binary.name
 
 
 @pytest.mark.parametrize("capability", [80, 90])
@@ -44,5 +49,7 @@ def test_the_step_at_a_time_path_compiles(compiled):
 @pytest.mark.parametrize("capability", [80, 90])
 def test_quick_eqs_larger_batch_compiles(compiled, capability):
     run, check = compiled("compiler.binaries", plan_for(resolve("eq"), Pendulum()), capability, Pendulum())
-    assert run.keys() == check.keys()
-    assert max(binary.shared for binary in run.values()) <= SHARED_MEMORY
+    assert run.keys() == check
+    for binary in run.values():
+        assert binary.shared <= SHARED_MEMORY, binary.name
+        assert_well_assembled(binary)
