@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count, islice
+from math import isqrt
 from types import FunctionType
 from typing import Any, NamedTuple, Protocol
 
@@ -79,7 +81,8 @@ class Physics:
 
 def rebind(function: Callable[..., Any], **names: Any) -> Callable[..., Any]:
     """A copy of `function` that sees other values for some of its module's globals."""
-    copy = FunctionType(function.__code__, {**function.__globals__, **names}, function.__name__)
+    seen = function.__globals__ | names
+    copy = FunctionType(function.__code__, seen, None, function.__defaults__, function.__closure__)
     copy.__qualname__ = function.__qualname__
     return copy
 
@@ -112,5 +115,6 @@ def held_out_starts(task: Task) -> Doubles:
     They come from a Kronecker sequence, frac(i·√prime), which owes nothing to a library's generator
     and covers the starts more evenly than random draws would.
     """
-    steps = np.sqrt([2.0, 3.0, 5.0, 7.0, 11.0, 13.0][: task.start_size])
+    primes = (n for n in count(2) if all(n % divisor for divisor in range(2, isqrt(n) + 1)))
+    steps = np.sqrt(list(islice(primes, task.start_size)))
     return task.starts(np.outer(np.arange(1.0, HELD_OUT + 1), steps) % 1.0)

@@ -2,18 +2,17 @@
 
 import math
 from collections.abc import Callable
-from functools import cache
 from types import ModuleType
 from typing import Any
 
-import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
 
-from evoq.learning.cpu.compiler import OPTIONS, cached, inlined
+from evoq.learning.cpu.compiler import c_function, inlined
 from evoq.learning.cpu.simd import Pointer, intrinsic, strided
-from evoq.tasks.base import Physics, Task, rebind
+from evoq.learning.fingerprint import fingerprint
+from evoq.tasks.base import Task, rebind
 
 _FLOATS, _DOUBLES = types.CPointer(types.float32), types.CPointer(types.float64)
 _ARGUMENTS = (_DOUBLES, _FLOATS, _DOUBLES, _FLOATS, types.int64, types.int64, types.boolean)
@@ -88,27 +87,19 @@ def _advance(
 
 def compile_physics(task: Task) -> int:
     """The address of `_advance` for this task, which `advance` calls."""
-    assert task.physics is not None
-    compiled = _compile(task.physics, task.info.observations, task.info.actions, len(task.parameters))
-    return int(compiled.address)
-
-
-@cache
-def _compile(physics: Physics, observations: int, actions: int, parameters: int) -> Any:
+    physics = task.physics
+    assert physics is not None
     template = rebind(
         _advance,
         observe=inlined(rebind(physics.observe, xp=_XP)),
         step=inlined(rebind(physics.step, xp=_XP)),
         STATES=physics.states,
-        OBSERVATIONS=observations,
-        ACTIONS=actions,
-        PARAMETERS=parameters,
+        OBSERVATIONS=task.info.observations,
+        ACTIONS=task.info.actions,
+        PARAMETERS=len(task.parameters),
     )
-    module = physics.step.__module__
-    template.__qualname__ = module  # it names the cache entry
-    ours = module.startswith("evoq.tasks.")  # the cache sees edits only in the package
-    with cached(("learning/cpu/*.py", f"tasks/{module.rpartition('.')[2]}.py")):
-        return numba.cfunc(types.void(*_ARGUMENTS), cache=ours, **OPTIONS)(template)
+    template.__qualname__ = f"advance_{fingerprint(template)}"  # it names the cache entry and the symbol
+    return c_function(template, ("learning/cpu/*.py",), _ARGUMENTS)
 
 
 @intrinsic

@@ -1,7 +1,6 @@
 """Whole generations of a built-in task in one kernel: its rules, the networks and the choice of who plays."""
 
 from collections.abc import Callable
-from functools import cache
 from types import FunctionType
 from typing import Any
 
@@ -13,12 +12,13 @@ from evoq.learning.cpu.threads import share
 from evoq.learning.discrete.kernels import Net, Seen, forget, forward, greedy, learn, member_of, sigmoid
 from evoq.learning.discrete.packing import Pack, Packed, Scratch, aligned
 from evoq.learning.discrete.player import CHOSEN, Chooser, Lesson, Player, Tally, Turns, learning_rate, record
+from evoq.learning.fingerprint import fingerprint
 from evoq.learning.learner import Pulse
 from evoq.networks.graph import Graph
 from evoq.tasks.base import TaskInfo, rebind
 from evoq.tasks.discrete import MODULUS, RuledTask, Rules, next_key
 
-SOURCES = ("learning/discrete/*.py", "tasks/discrete.py", "evolution/selection.py")
+SOURCES = ("learning/discrete/*.py", "tasks/discrete.py")
 EPISODE_COST = 1e5
 """In `share`'s multiply-adds, roughly."""
 
@@ -119,11 +119,11 @@ def _bound(function: Any, task: str, names: dict[str, Any]) -> Callable[..., Any
     return copy
 
 
-@cache
 def _template(info: TaskInfo, rules: Rules, chooser: Chooser) -> Callable[..., Any]:
     functions = {"reset": rules.reset, "step": rules.step, "observe": rules.observe, "choose": chooser}
     sizes = {"INPUTS": info.observations, "SHOWN": rules.shown, "CHOICES": info.choices}
-    return _bound(_play, rules.step.__module__, {**functions, **sizes, "HORIZON": info.horizon})
+    names = {**functions, **sizes, "HORIZON": info.horizon}
+    return _bound(_play, f"task_{fingerprint(*names.items())}", names)
 
 
 class FusedPlayer(Player):
@@ -134,9 +134,8 @@ class FusedPlayer(Player):
         info, turns = task.info, Turns.equal(1, np.zeros((1, 1)))
         self.load([Graph.layered(info.observations, 0, info.choices, 0.0, np.random.default_rng(0))])
         example = self._pack.arrays, *self._memory(0), turns, Lesson(), self.tally, np.zeros(1), 0, 0
-        sources = (*SOURCES, f"tasks/{task.rules.step.__module__.rpartition('.')[2]}.py")
-        with cached(sources, pulse):
-            self._kernel = entry_point(_template(info, task.rules, chooser), sources, *example, self._halt)
+        with cached(SOURCES, pulse):
+            self._kernel = entry_point(_template(info, task.rules, chooser), SOURCES, *example, self._halt)
 
     def load(self, graphs: list[Graph]) -> None:
         self._pack = Pack(graphs)
