@@ -46,6 +46,7 @@ class Guarded:
 
     def __init__(self, first: Floats, settings: EvolutionSettings) -> None:
         self._name, self._shape = f"strategy {settings.strategy}", first.shape
+        self._is_cma = settings.strategy == "cma"
         with their_errors(self._name):
             self._strategy = strategy_class(settings.strategy)(first, settings)
 
@@ -70,9 +71,12 @@ class Guarded:
         with their_errors(self._name):
             return {name: _numeric(name, value) for name, value in self._strategy.state().items()}
 
-    def restore(self, state: Arrays) -> None:
+    def restore(self, state: Arrays, best: Floats | None = None) -> None:
+        """`best` is the last generation's fittest genome."""
         with their_errors(self._name):
             self._strategy.restore(state)
+            if self._is_cma and best is not None:
+                self._strategy.recover(state, best.ravel())  # type: ignore[attr-defined]
 
 
 def _numeric(name: str, value: Any) -> Any:
