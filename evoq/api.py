@@ -19,7 +19,7 @@ def run(
     preset: str = "quick",
     *,
     config: PathLike | None = None,
-    name: str | None = None,
+    name: PathLike | None = None,
     runs: PathLike | None = None,
     device: str = "auto",
     backend: str = "auto",
@@ -31,8 +31,9 @@ def run(
     from evoq.worker.loop import work
     from evoq.worker.orders import new_order
 
-    resolved = resolve(method, preset, read_toml(Path(config)) if config else {}, settings)
-    return work(new_order(resolved, runs_folder(runs), name, Placement(device, backend)))
+    resolved = resolve(method, preset, read_toml(Path(config).expanduser()) if config else {}, settings)
+    placement = Placement(str(device), backend)
+    return work(new_order(resolved, runs_folder(runs), None if name is None else str(name), placement))
 
 
 def load(run: Run | PathLike, *, runs: PathLike | None = None) -> Run:
@@ -48,14 +49,18 @@ def resume(
     runs: PathLike | None = None,
     device: str | None = None,
     backend: str | None = None,
+    repaired: bool = False,
     **settings: Any,
 ) -> Run:
-    """Go on from a run's last checkpoint. `settings` may lengthen it, as in `generations=200`."""
+    """Go on from a run's last checkpoint. `settings` may lengthen it, as in `generations=200`.
+
+    `repaired` lets it go on although the code of its task or strategy has changed.
+    """
     from evoq.worker.loop import work
     from evoq.worker.resuming import resume_order
 
     found = load(run, runs=runs)
-    order = resume_order(found, settings, device, backend)
+    order = resume_order(found, settings, device and str(device), backend, repaired)
     return work(order) if order else found
 
 

@@ -1,5 +1,6 @@
 """The ways that evoq ends early. Each carries one line for the user."""
 
+import reprlib
 from collections.abc import Collection
 from difflib import get_close_matches
 
@@ -22,11 +23,22 @@ class Stopped(KeyboardInterrupt):
 
 def unknown(kind: str, name: str, choices: Collection[str], otherwise: str = "") -> Mistake:
     """A mistake that suggests the nearest choice, or else says `otherwise`, or else lists them all."""
-    near = [choice for choice in choices if choice.lower() == name.lower()] or get_close_matches(
-        name, choices, n=1, cutoff=0.7
-    )
+    text = name if isinstance(name, str) else ""
+    others = [choice for choice in choices if choice != text]
+    alike = [choice for choice in others if choice.lower() == text.lower()]
+    near = alike or get_close_matches(text, others, n=1, cutoff=0.7)
     cure = f"did you mean {near[0]}?" if near else otherwise or f"choose from {', '.join(choices)}"
-    return Mistake(f"unknown {kind} {name!r}: {cure}")
+    return Mistake(f"unknown {kind} {brief(name)}: {cure}")
+
+
+def brief(value: object) -> str:
+    """A value as Python writes it, cut short if it is long or deep."""
+    writer = reprlib.Repr()
+    writer.maxstring = 120
+    try:
+        return writer.repr(value)
+    except ValueError:  # Python does not write integers of thousands of digits
+        return "a number so long"
 
 
 def first_line(error: BaseException) -> str:

@@ -9,7 +9,8 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from evoq.config.words import as_typed
+from evoq.config.catalogue import canonical_method
+from evoq.config.words import means
 from evoq.errors import Damaged
 from evoq.store import format as names
 from evoq.store.folders import all_runs, runs_of
@@ -55,6 +56,8 @@ class Entry:
     task: str
     status: str
     error: str
+    reason: str
+    """Why a queued run waits, or why `auto` chose its device."""
     place: str
     attempt: int
     unit: str
@@ -87,6 +90,7 @@ class Entry:
             task=str(summary["config"].get("task", "?")),
             status=summary["status"],
             error=str(summary["error"] or ""),
+            reason=str(summary.get("reason") or ""),
             place=f"{summary['backend']} on {summary['device']}" if summary["backend"] else "",
             attempt=summary["attempt"],
             unit=str(progress["unit"]),
@@ -128,8 +132,10 @@ class Entry:
 
     def _has(self, word: str) -> bool:
         key, equals, value = word.partition("=")
-        if equals and key in self.config:
-            return as_typed(self.config[key]).lower() == value
+        if equals and (key := key.replace("-", "_")) in self.config:
+            return means(value, self.config[key])
+        if canonical_method(word) == self.method:
+            return True
         name = self.name.lower()
         facts = self.method, self.task.lower(), self.status
         return word in name or fnmatchcase(name, word) or any(fact.startswith(word) for fact in facts)

@@ -29,7 +29,9 @@ def main() -> None:
     os.environ.setdefault("TEXTUAL_FPS", "240")  # it draws only what changed, so this just shortens the wait
     gc.disable()  # imports make many objects and no garbage
     from tui.app import Console
+    from tui.decoding import tolerate_any_bytes
 
+    tolerate_any_bytes()
     gc.freeze()
     gc.enable()
     signal.signal(signal.SIGHUP, signal.SIG_DFL)  # even under nohup: with no terminal there is nothing to do

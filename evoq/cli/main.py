@@ -10,7 +10,7 @@ import typer
 from evoq.cli import analysis, doctor, jobs, saved, study, training
 from evoq.cli.options import Runs
 from evoq.cli.output import say
-from evoq.errors import Failure, Mistake
+from evoq.errors import Failure, Mistake, first_line
 
 app = typer.Typer(
     help="Evolve critics that teach, and compare them with Bellman's. Start with: evoq run eq",
@@ -56,8 +56,10 @@ def exit_status(arguments: list[str] | None = None) -> int:
     """Run a command: 0 done, 1 failed, 2 the user's mistake, 130 interrupted."""
     try:
         return int(app(arguments, prog_name="evoq", standalone_mode=False) or 0)
-    except typer.Abort:
-        return 130
+    except typer.Abort as abort:
+        if not isinstance(abort.__cause__, EOFError):  # Typer takes a file that ends early for a Ctrl-D
+            return 130
+        message, status = first_line(abort.__cause__), 1
     except typer.TyperException as error:
         message, status = f"{error.format_message().rstrip('.')}; see --help", 2
     except Mistake as error:

@@ -42,6 +42,7 @@ def print_summary(summary: dict[str, Any], with_settings: bool = False) -> None:
     rows = [
         ("run", f"{summary['name']} ({summary['method']} on {summary['config'].get('task', '?')})"),
         ("status", status),
+        *([("reason", summary["reason"])] if summary.get("reason") else []),
         *([("error", summary["error"])] if summary["error"] else []),
         ("held out", score(champion["held_out"])),
         ("fitness", score(champion["fitness"])),
@@ -58,7 +59,16 @@ def print_summary(summary: dict[str, Any], with_settings: bool = False) -> None:
 
 def print_runs(summaries: list[dict[str, Any]]) -> None:
     header = ["NAME", "METHOD", "TASK", "STATUS", "DONE", "HELD OUT", "FITNESS", "TIME"]
-    print_table([header, *map(_row, summaries)], right={4, 5, 6, 7})
+    rows = [header, *map(_row, summaries)]
+    reasons = [waiting_reason(summary) for summary in summaries]
+    if any(reasons):
+        rows = [[*row, reason] for row, reason in zip(rows, ["REASON", *reasons], strict=True)]
+    print_table(rows, right={4, 5, 6, 7})
+
+
+def waiting_reason(status: dict[str, Any]) -> str:
+    """Why a queued run has not begun, if that is known."""
+    return str(status.get("reason") or "") if status["status"] == "queued" else ""
 
 
 def _row(summary: dict[str, Any]) -> list[str]:

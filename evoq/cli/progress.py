@@ -1,12 +1,14 @@
 """Progress on standard error: a bar on a terminal, sparse lines in a log file."""
 
+import math
+import re
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from evoq.cli.output import say
+from evoq.cli.output import say, waiting_reason
 from evoq.config.words import duration, printable, score
 from evoq.worker.loop import Audience
 
@@ -16,7 +18,7 @@ LONGEST_SILENCE = 300.0
 def describe(status: dict[str, Any]) -> str:
     progress = status["progress"]
     if status["status"] == "queued":
-        return "queued"
+        return f"queued: {reason}" if (reason := waiting_reason(status)) else "queued"
     parts = [f"{progress['unit']} {progress['done']}/{progress['total']}"]
     if status["best"] is not None:
         parts.append(f"best {score(status['best'])}")
@@ -25,17 +27,25 @@ def describe(status: dict[str, Any]) -> str:
     return ", ".join(parts)
 
 
+def _gist(status: dict[str, Any]) -> str:
+    """Why a run waits, without the amounts, which change all the time."""
+    return re.sub(r"[0-9.,]+", "", waiting_reason(status))
+
+
 class Lines(Audience):
-    """A line at the start, after the first unit, at each tenth, and at least every five minutes."""
+    """A line at the start, for each reason to wait, after the first unit and each tenth, or in 5 minutes."""
 
     def __init__(self, name: str) -> None:
         self._name, self._said, self._stage = name, 0.0, (False, False, -1)
         self._first: int | None = None
+        self._waiting = ""
 
     def progress(self, status: dict[str, Any]) -> None:
         done, total = status["progress"]["done"], status["progress"]["total"]
         self._first = done if self._first is None else self._first
         stage = status["status"] != "queued", done > self._first, 10 * done // max(total, 1)
+        if status["status"] == "queued" and _gist(status) != self._waiting:
+            self._waiting, self._said = _gist(status), -math.inf
         if stage > self._stage or time.monotonic() - self._said > LONGEST_SILENCE:
             self._stage, self._said = stage, time.monotonic()
             say(f"{self._name}: {describe(status)}")
@@ -52,7 +62,7 @@ class Bar(Audience):
         columns = (
             TextColumn("{task.description}", markup=False),
             BarColumn(24),
-            TextColumn("{task.fields[text]}"),
+            TextColumn("{task.fields[text]}", markup=False),
         )
         self.bar = Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=5)
         self._task = self.bar.add_task(printable(name), total=None, text="preparing kernels")
@@ -60,9 +70,8 @@ class Bar(Audience):
     def progress(self, status: dict[str, Any]) -> None:
         progress = status["progress"]
         if status["status"] == "queued" or not status["seconds"]["train"]:
-            self.bar.update(
-                self._task, text="queued" if status["status"] == "queued" else "preparing kernels"
-            )
+            text = describe(status) if status["status"] == "queued" else "preparing kernels"
+            self.bar.update(self._task, text=printable(text))
         else:
             completed = progress["done"] + progress["fraction"]
             self.bar.update(self._task, total=progress["total"], completed=completed, text=describe(status))

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from evoq.config.base import (
     Amount,
@@ -16,6 +16,7 @@ from evoq.config.base import (
     Settings,
     Widths,
 )
+from evoq.config.words import usual_spelling
 from evoq.errors import unknown
 
 Actor = Annotated[Widths, Field(description="The actor's hidden widths.")]
@@ -31,6 +32,7 @@ STRATEGIES = {
     "sepcma": "evoq.evolution.cma:SeparableCma",
     "random": "evoq.evolution.distributions:RandomSearch",
 }
+_PUBLISHED_NAMES = {"OpenAI-ES": "openai", "CMA-ES": "cma", "sep-CMA-ES": "sepcma", "random search": "random"}
 
 _WHITE_NOISE = {"noise_theta": 1.0, "noise_dt": 1.0}
 
@@ -99,6 +101,12 @@ class EvolutionSettings(Settings):
         default=0.3, gt=0, description="The width of the samples of openai, random and both CMAs."
     )
     strategy_rate: Amount = Field(default=0.1, description="The learning rate of openai.")
+
+    @field_validator("strategy")
+    @classmethod
+    def _in_usual_spelling(cls, name: str) -> str:
+        found = usual_spelling(name, [*STRATEGIES, *_PUBLISHED_NAMES])
+        return _PUBLISHED_NAMES.get(found, found)
 
     @model_validator(mode="after")
     def _can_evolve(self) -> Self:

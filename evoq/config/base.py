@@ -55,6 +55,7 @@ class Checked(BaseModel):
     @field_validator("*", mode="before")
     @classmethod
     def _true_is_no_number(cls, value: Any, info: ValidationInfo) -> Any:
+        value = value.tolist() if hasattr(value, "tolist") else value  # NumPy's numbers and arrays
         entries = value if isinstance(value, list | tuple) else [value]
         wanted = cls.model_fields[str(info.field_name)].annotation
         if wanted is not bool and any(isinstance(entry, bool) for entry in entries):

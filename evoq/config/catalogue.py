@@ -30,13 +30,32 @@ TASKS = {
 }
 """The built-in tasks. Any other is Gymnasium's, and is stepped in Python."""
 
+_GYMNASIUM_IDS = ("Pendulum", "MountainCar", "Pendulum()", "MountainCar()")
+"""Gymnasium takes these for the latest versions of its own two tasks."""
+
 
 def canonical_method(name: str) -> str:
     """A method's usual spelling: neatq for NEAT+Q. A name that is no method's comes back as it is."""
     return usual_spelling(name, METHODS | DERIVED)
 
 
+def canonical_task(name: str) -> str:
+    """A built-in task's usual spelling: mountain-car for Mountain Car. Any other name stays as it is."""
+    if not isinstance(name, str) or name.strip() in _GYMNASIUM_IDS:
+        return name
+    spellings = {**{task: task for task in TASKS}, "server job scheduling": "job-scheduling"}
+    return spellings.get(usual_spelling(name.strip().removesuffix("()"), spellings), name)
+
+
+def canonical_preset(method: str, preset: str) -> str:
+    """The usual spelling of one of a method's presets. Any other name is a `Mistake`."""
+    presets = list(settings_class(method).presets)
+    if (found := usual_spelling(preset, presets)) not in presets:
+        raise unknown(f"{method} preset", preset, presets)
+    return found
+
+
 def settings_class(kind: str) -> type[Settings]:
-    if kind not in METHODS | DERIVED:
+    if kind not in [*METHODS, *DERIVED]:
         raise unknown("method", kind, METHODS)
     return resolve_name((METHODS | DERIVED)[kind])

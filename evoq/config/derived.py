@@ -36,6 +36,7 @@ class TeachSettings(FittingSettings):
     large_episodes: int = Field(
         default=0,
         ge=0,
+        lt=2**63,
         description=f"Actors of over {LARGE_ACTOR:,} weights stop after this many episodes; 0 is no limit.",
     )
 

@@ -1,8 +1,8 @@
 """From what the user typed to checked settings, and back to TOML."""
 
-import reprlib
+import io
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -10,40 +10,57 @@ import tomli_w
 from pydantic import ValidationError
 
 from evoq.config.base import Checked, Settings
-from evoq.config.catalogue import METHODS, TASKS, settings_class
-from evoq.errors import Mistake, unknown
+from evoq.config.catalogue import (
+    METHODS,
+    TASKS,
+    canonical_method,
+    canonical_preset,
+    canonical_task,
+    settings_class,
+)
+from evoq.errors import Mistake, brief, unknown
 
 Kind = TypeVar("Kind", bound=Checked)
 
 _LEADING = ("method", "task", "seed", "population", "generations", "episodes", "elites", "actor", "critic")
+LARGEST_FILE = 2**20
+"""Bytes of TOML."""
 
 
 def resolve(method: str, preset: str = "quick", *layers: Mapping[str, Any]) -> Settings:
     """The preset, overridden by each layer in turn."""
-    if method not in METHODS:
+    if canonical_method(method) not in list(METHODS):
         raise unknown("method", method, METHODS)
     return layered(method, preset, *layers)
 
 
 def layered(method: str, preset: str, *layers: Mapping[str, Any]) -> Settings:
     """`resolve` for any kind of run, those with commands of their own included."""
+    method = canonical_method(method)
     kind = settings_class(method)
-    if preset not in kind.presets:
-        raise unknown(f"{method} preset", preset, kind.presets)
-    given = {name: value for layer in layers for name, value in layer.items()}
-    lighter = {} if str(given.get("task", "pendulum")) in TASKS else kind.lighter.get(preset, {})
+    given = _respelled({name: value for layer in layers for name, value in layer.items()})
+    printed_from = given.pop("preset", preset)  # see `to_template`
+    preset = canonical_preset(method, preset)
+    preset = canonical_preset(method, printed_from) if preset == "quick" else preset
+    lighter = {} if given.get("task", "pendulum") in list(TASKS) else kind.lighter.get(preset, {})
     values = {"method": method, **kind.presets[preset], **lighter, **given}
     if values["method"] != method:
         raise Mistake(
-            f"these settings are for {values['method']!r}, not {method}: run that, or drop 'method'"
+            f"these settings are for {brief(values['method'])}, not {method}: run that, or drop 'method'"
         )
     return validate(values)
 
 
 def validate(values: Mapping[str, Any]) -> Settings:
     """Settings from values that name their method. Whatever is missing takes its default."""
-    method = str(values.get("method"))
+    values = _respelled(values)
+    method = values.get("method", "")
     return check(settings_class(method), values, f"{method} setting", f"see `evoq settings {method}`")
+
+
+def _respelled(values: Mapping[str, Any]) -> dict[str, Any]:
+    spellers = {"method": canonical_method, "task": canonical_task}
+    return {name: spellers[name](value) if name in spellers else value for name, value in values.items()}
 
 
 def check(kind: type[Kind], values: Mapping[str, Any], noun: str, listing: str = "") -> Kind:
@@ -61,7 +78,7 @@ def check(kind: type[Kind], values: Mapping[str, Any], noun: str, listing: str =
         name = str(first["loc"][0])
         reason = reason.replace("Input should", "it should").replace("Tuple should", "it should")
         reason = reason.replace("Value should", "it should").split(", unable to")[0]
-        raise Mistake(f"{name} cannot be {reprlib.repr(values.get(name))}: {reason}") from None
+        raise Mistake(f"{name} cannot be {brief(values.get(name))}: {reason}") from None
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
@@ -70,10 +87,10 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
     for assignment in assignments:
         key, equals, text = (part.strip() for part in assignment.partition("="))
         if not (key and equals):
-            raise Mistake(f"--set takes KEY=VALUE, such as population=64, not {assignment!r}")
+            raise Mistake(f"--set takes KEY=VALUE, such as population=64, not {brief(assignment)}")
         try:
             value = tomllib.loads(f"value = {text}")["value"]
-        except tomllib.TOMLDecodeError:
+        except (ValueError, RecursionError):
             value = text
         values[key.replace("-", "_")] = value
     return values
@@ -81,13 +98,22 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        with path.open("rb") as file:
+            content = file.read(LARGEST_FILE + 1)
     except OSError as error:
         raise Mistake(f"cannot read {path}: {error.strerror}") from None
+    if len(content) > LARGEST_FILE:
+        raise Mistake(f"{path} holds over {LARGEST_FILE // 2**20} MiB, which is too much for settings")
+    try:
+        return tomllib.loads(io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig").read())
     except UnicodeDecodeError:
         raise Mistake(f"{path} is not UTF-8 text: save it as UTF-8") from None
     except tomllib.TOMLDecodeError as error:
         raise Mistake(f"{path} is not valid TOML: {error}") from None
+    except RecursionError:
+        raise Mistake(f"{path} has lists or tables that are nested too deeply") from None
+    except ValueError:
+        raise Mistake(f"{path} has a number with too many digits") from None
 
 
 def ordered_names(kind: type[Settings]) -> list[str]:
@@ -96,11 +122,27 @@ def ordered_names(kind: type[Settings]) -> list[str]:
     return leading + [name for name in kind.model_fields if name not in leading]
 
 
-def to_toml(settings: Settings) -> str:
-    """Every setting under its help. It is a valid `--config`."""
+def to_toml(settings: Settings, unset: Collection[str] = ()) -> str:
+    """Every setting under its help, those `unset` as comments. It is a valid `--config`."""
     kind, entries = type(settings), []
     for name in ordered_names(kind):
         value = settings[name]
         line = f"{name} = {value}\n" if isinstance(value, list) else tomli_w.dumps({name: value})
-        entries.append(f"# {kind.model_fields[name].description}\n{line}")
+        entries.append(f"# {kind.model_fields[name].description}\n{'# ' if name in unset else ''}{line}")
     return "\n".join(entries)
+
+
+def to_template(method: str, preset: str = "quick", task: str | None = None) -> str:
+    """A `--config` to edit. Settings that follow the task or the population are left as comments."""
+    settings = layered(method, preset, {"task": task} if task else {})
+    preset = canonical_preset(settings.method, preset)
+    fields = type(settings).model_fields
+    computed = {name for name in fields if fields[name].default_factory} - settings.model_fields_set
+    size = {"population", f"{settings.unit}s"}  # these are the first that people edit
+    derived = computed | (settings.lighter.get(preset, {}).keys() - size)
+    if not derived:
+        return to_toml(settings)
+    header = "# A setting that is commented out follows the task or the population. Remove its # to set it.\n"
+    if preset != "quick":
+        header += f'\n# The preset that such settings come from.\npreset = "{preset}"\n'
+    return f"{header}\n{to_toml(settings, derived)}"

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from decimal import Decimal, InvalidOperation
 from typing import Any
 
 # A minus is a sign only where a value begins: in "run-2" it is a hyphen.
@@ -39,11 +40,12 @@ def duration(seconds: float | None) -> str:
 
 def usual_spelling(name: str, choices: Iterable[str]) -> str:
     """The choice that differs from `name` only in letter case and joining marks, or else `name` itself."""
-    return next((choice for choice in choices if _letters(choice) == _letters(name)), name)
+    letters = _letters(name) if isinstance(name, str) else None
+    return next((choice for choice in choices if _letters(choice) == letters), name)
 
 
 def _letters(name: str) -> str:
-    return re.sub(r"[\s_+\-‐‑–]", "", str(name).casefold())
+    return re.sub(r"[\s_+\-‐‑–]", "", name.casefold())
 
 
 def as_typed(value: Any) -> str:
@@ -53,3 +55,23 @@ def as_typed(value: Any) -> str:
             return "[" + ",".join(f"[{as_typed(entry)}]" for entry in value) + "]"
         return ",".join(as_typed(entry) for entry in value)
     return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def means(text: str, value: Any) -> bool:
+    """Whether `text` is a way to type this setting's value: 0.10 or 1e-1 for 0.1, [32,16] for 32,16."""
+    if isinstance(value, str):
+        is_name = "(" not in value  # and not a task with arguments, whose signs matter
+        return natural_order(text)[0] == natural_order(value)[0] or (
+            is_name and _letters(text) == _letters(value)
+        )
+    return _entries(text) == _entries(as_typed(value))
+
+
+def _entries(text: str) -> list[str | Decimal]:
+    entries: list[str | Decimal] = []
+    for word in re.findall(r"\],\[|[^,\[\]()]+", text.lower()):
+        try:
+            entries.append(Decimal(word) if Decimal(word).is_finite() else word)
+        except InvalidOperation:
+            entries.append(word)
+    return entries

@@ -10,8 +10,9 @@ import numpy as np
 from gymnasium import spaces
 
 from evoq.arrays import Doubles, Floats, Mask
+from evoq.config.catalogue import canonical_task
 from evoq.config.plugins import import_own, their_errors, their_failure
-from evoq.errors import Mistake, first_line, unknown
+from evoq.errors import Mistake, brief, first_line, unknown
 from evoq.tasks.base import Outcome, TaskInfo
 
 DEFAULT_HORIZON = 1000
@@ -32,6 +33,9 @@ class GymTask:
     def __init__(self, name: str, built_in: list[str]) -> None:
         identity, self._arguments = parse(name)
         module, _, self._id = identity.rpartition(":")
+        if (ours := canonical_task(identity)) in built_in:
+            example = "Pendulum-v1(g=9.8)"
+            raise Mistake(f"the built-in {ours} takes no arguments: a Gymnasium task does, as in {example}")
         if module:
             import_own(module)
         env, self.notice = self._make_first(name, built_in), None
@@ -60,7 +64,10 @@ class GymTask:
             return self._make()
         except (gymnasium.error.NameNotFound, gymnasium.error.NamespaceNotFound):
             cure = f"choose {', '.join(built_in)}, a Gymnasium id, or module:Id for your own"
-            raise unknown("task", self._id, [*built_in, *gymnasium.registry], cure) from None
+            typed = name.partition("(")[0].strip()
+            raise unknown(
+                "task", typed if self._id in built_in else self._id, [*built_in, *gymnasium.registry], cure
+            ) from None
         except Exception as error:
             raise Mistake(
                 f"cannot make {name}: {first_line(error).partition(' was raised from')[0]}"
@@ -121,13 +128,16 @@ def parse(name: str) -> tuple[str, dict[str, Any]]:
     identity, bracket, rest = name.partition("(")
     try:
         call = ast.parse(f"task({rest if bracket else ')'}", mode="eval").body
-        if not isinstance(call, ast.Call) or call.args or not all(word.arg for word in call.keywords):
+        if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Name) or call.args:
             raise ValueError
-        return identity.strip(), {str(word.arg): ast.literal_eval(word.value) for word in call.keywords}
-    except (SyntaxError, ValueError):
+        arguments = {word.arg: ast.literal_eval(word.value) for word in call.keywords if word.arg}
+        if len(arguments) != len(call.keywords):
+            raise ValueError
+        return identity.strip(), arguments
+    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):  # all that `ast` may raise
         example = "Pendulum-v1(g=9.8, max_episode_steps=100)"
         raise Mistake(
-            f"cannot read the task {name!r}: write arguments as in {example}, and quote text"
+            f"cannot read the task {brief(name)}: write each argument once, as in {example}, and quote text"
         ) from None
 
 

@@ -135,3 +135,18 @@ def test_a_preset_is_copied_as_itself(method):
     for preset in settings_class(method).presets:
         draft = Draft.like(Path("runs"), resolve(method, preset))
         assert (draft.typed, draft.review().settings) == ({}, resolve(method, preset))
+
+
+def test_the_form_takes_any_spelling_and_names_a_value_past_reading(runs):
+    typed = {"task": "PENDULUM", "strategy": "CMA-ES", "actor": "[" * 2000, "batch": "9" * 5000}
+    settings, problems, _ = Draft(runs, "eq", typed=typed).review()
+    assert (settings.task, settings.strategy, set(problems)) == ("pendulum", "cma", {"actor", "batch"})
+
+
+def test_a_copy_leaves_derived_settings_derived(runs):
+    draft = Draft.like(runs, resolve("eq", "quick", {"population": 200}))
+    draft.typed["population"] = "60"
+    assert draft.review().settings.elites == 3
+    draft = Draft.like(runs, resolve("neatq", "quick", {"task": "job-scheduling"}))
+    draft.typed["task"] = "CartPole-v1"
+    assert draft.review().settings == resolve("neatq", "quick", {"task": "CartPole-v1"})

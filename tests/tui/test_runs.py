@@ -55,6 +55,10 @@ async def test_filter_sort_and_mark(console, study):
         ("stopped", 1),
         ("seed=0 !ddpg", 1),
         ("actor=8", 6),
+        ("actor=[8] seed=00", 2),
+        ("actor-rate=1.0e-4", 6),
+        ("actor_rate=0.00011", 0),
+        ("method=eQ", 3),
         ("[", 0),
         ("!", 6),
     ],
@@ -63,10 +67,30 @@ def test_filter_words(study, query, count):
     assert sum(entry.matches(query) for entry in Library(study).scan()) == count
 
 
+async def test_numbers_sort_and_filter_as_numbers(console, runs):
+    for mutation in (0.02, 0.1, 0.002, 0.007):
+        samples.save(runs, f"mutation={mutation}-s0", mutation=mutation)
+    async with console() as user:
+        assert names(user) == [f"mutation={mutation}-s0" for mutation in (0.002, 0.007, 0.02, 0.1)]
+        await user.press("slash")
+        await user.type("mutation=0.10")
+        assert names(user) == ["mutation=0.1-s0"]
+
+
+async def test_a_run_says_why_it_waits_and_why_it_has_its_device(console, runs):
+    with samples.begin(runs, "a") as writer:
+        writer.publish(reason="needs 9 GB [/b]")
+        async with console() as user:
+            await user.sees("a queued: needs 9 GB [/b]")
+            writer.publish(status="running", reason="no GPU")
+            await user.refresh()
+            await user.sees("a running", "· no GPU")
+
+
 async def test_a_live_run_is_followed_until_its_worker_dies(console, runs):
     writer = samples.begin(runs, "live")
     async with console() as user:
-        await user.sees("queued", "Waiting for a free core")
+        await user.sees("queued", "Waiting in the queue")
         for done in (3, 7):
             samples.advance(writer, done)
             await user.refresh()

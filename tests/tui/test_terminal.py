@@ -1,5 +1,6 @@
 """The real command on a real pseudo-terminal."""
 
+import os
 import re
 import signal
 import subprocess
@@ -73,6 +74,17 @@ def test_a_burst_of_keys_acts_as_if_typed_slowly(study):
         terminal.expect("--seeds 1-3 --name quux ")
         terminal.press("\x1bOR")  # F3
         terminal.expect("2 marked runs")
+
+
+def test_bytes_that_are_not_utf8_neither_end_the_console_nor_press_keys(study):
+    with Terminal() as terminal:
+        terminal.expect("Runs: 6")
+        for column, row in [(120, 10), (170, 100), (81, 200)]:  # old-style mouse reports; 81 is sent as q
+            os.write(terminal.master, b"\x1b[M" + bytes([32, 32 + column, 32 + row]))
+        os.write(terminal.master, bytes(range(128, 256)) + "é".encode("latin-1"))
+        terminal.press("/é")
+        terminal.expect("Runs: 0 of 6 · filter: é")
+        assert b"marked" not in terminal.output
 
 
 def tour(*arguments, neat="This screen is for", **options):

@@ -1,5 +1,6 @@
 """The first screen."""
 
+import re
 from functools import partial
 from typing import ClassVar
 
@@ -133,7 +134,7 @@ class Runs(Page):
         setting, longest = f"{entries[0].unit}s", max(entry.total for entry in entries)
 
         def accept(typed: dict[str, str]) -> None:
-            if not typed[setting].isdecimal() or int(typed[setting]) <= longest:
+            if not re.fullmatch(r"[0-9]{1,10}", typed[setting]) or int(typed[setting]) <= longest:
                 raise Mistake(f"give a whole number of {setting} above {longest}")
             change = f"--set={setting}={typed[setting]}"
             self.console.carry_out(partial(actions.resume, entries, self.console.library.root, change))

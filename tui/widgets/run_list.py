@@ -11,8 +11,7 @@ from textual.containers import Vertical
 from textual.message import Message
 from textual.widgets import Input
 
-from evoq.config.words import duration, score
-from evoq.store.folders import natural_order
+from evoq.config.words import duration, natural_order, score
 from tui.library import Entry
 from tui.look import MUTED, STATUS_STYLES
 from tui.widgets.part import Part
@@ -26,7 +25,7 @@ ORDERS: dict[str, Callable[[Entry], Any]] = {
     "status": lambda entry: [*STATUS_STYLES, entry.status].index(entry.status),
     "held out": lambda entry: entry.held_out,
     "fitness": lambda entry: entry.fitness,
-    "method": lambda entry: (entry.method, entry.task),
+    "method": lambda entry: (entry.method, natural_order(entry.task)),
     "time": lambda entry: entry.seconds,
 }
 _FALLING = ("newest", "held out", "fitness", "time")
@@ -96,6 +95,7 @@ class RunList(Part, Vertical):
             return max(map(cell_len, {title, *map(text, rows)}))
 
         marked, names = self.console.marked, widest("Name", lambda e: e.name)
+        scores = max(widest("Held out", lambda e: score(e.held_out)), widest("", lambda e: score(e.fitness)))
         return [
             Column("", lambda e: Text("●" * (e.name in marked), "yellow"), 1, tight=True),
             Column("Name", lambda e: e.name, min(names, 16), most=names),
@@ -105,8 +105,8 @@ class RunList(Part, Vertical):
             Column("Progress", _bar, BAR, spare=4),
             Column("Done", _done, widest("Done", _done), right=True, spare=1),
             Column("Left", lambda e: duration(e.seconds_left), 11, right=True, spare=2),
-            Column("Held out", lambda e: score(e.held_out), 8, right=True),
-            Column("Fitness", lambda e: score(e.fitness), 8, right=True, spare=5),
+            Column("Held out", lambda e: score(e.held_out), scores, right=True),
+            Column("Fitness", lambda e: score(e.fitness), scores, right=True, spare=5),
             Column("Time", lambda e: duration(e.seconds), 11, right=True, spare=7),
             Column("Updates", lambda e: f"{e.updates:,}", 13, right=True, spare=9),
             Column(" Back end", lambda e: f" {e.place}", 18, spare=8),

@@ -76,7 +76,8 @@ class RunView(Part, Vertical):
         self.visible = entry is not None
         if entry is None or entry == before:
             return
-        self.headline.update(self._headline(entry), layout=bool(entry.error or (before and before.error)))
+        may_wrap = any(each and (each.error or each.reason) for each in (entry, before))
+        self.headline.update(self._headline(entry), layout=may_wrap)
         if before is None or before.config != entry.config:
             self.settings.update(self._settings(entry), layout=False)
         self._loading.request(lambda: details_of(entry), self._loaded)
@@ -106,7 +107,7 @@ class RunView(Part, Vertical):
         if self.entry is None or not self.entry.active:
             return "This run has recorded no curves."
         if self.entry.status == "queued":
-            return "Waiting for a free core or GPU. Press L to see the limits."
+            return "Waiting in the queue. Press L to see the limits."
         return f"Waiting for the first {self.entry.unit}. A first run compiles its kernels."
 
     def on_resize(self) -> None:
@@ -123,11 +124,13 @@ class RunView(Part, Vertical):
         line = Text.assemble((name, "bold"), " ", (status, STATUS_STYLES.get(status, "")))
         if entry.error:
             return line.append(f": {self.look.spell(entry.error)}", "red")
+        if entry.reason and entry.status == "queued":
+            return line.append(f": {self.look.spell(entry.reason)}")
         facts = [f"{entry.unit} {entry.done} of {entry.total}"]
         facts += [f"{duration(entry.seconds_left)} left"] * (entry.seconds_left is not None)
         facts += ["r resumes it"] * (entry.status in ("stopped", "crashed"))
         facts += [f"held out {score(entry.held_out)}"] * (entry.held_out is not None)
-        facts += [f"{entry.method} on {entry.task}"]
+        facts += [f"{entry.method} on {entry.task}", *([entry.reason] if entry.reason else [])]
         return line.append(self.look.spell("".join(f" · {fact}" for fact in facts)), MUTED)
 
     def _settings(self, entry: Entry) -> Text:
