@@ -40,7 +40,11 @@ def ours(method: str, device: str) -> dict[str, Any]:
 def theirs(method: str, dtype: str, device: str) -> dict[str, Any]:
     """JAX is held to the device, so that one which has lost its card fails rather than time the CPU."""
     options = [word for name, value in sizes(method, device).items() for word in (f"--{name}", value)]
-    env = {"JAX_PLATFORMS": device, "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+    env = {
+        "JAX_PLATFORMS": device,
+        "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
+        "JAX_TRACEBACK_FILTERING": "off",
+    }
     repeats = 2 if method == "eq" else 1
     return peer("jax_peer.py", method, *options, "--dtype", dtype, "--repeats", repeats, env=env)
 

@@ -3,6 +3,7 @@
 import re
 import subprocess
 import tempfile
+from contextlib import contextmanager
 from dataclasses import replace
 from types import SimpleNamespace
 from unittest import mock
@@ -20,6 +21,22 @@ def binaries(plan, capability, task):
     plans = replace(plan, members=16), small(plan)
     run, check = (compile_launches(each, capability, lambda learner: learner.prepare(task)) for each in plans)
     return {key: describe(*pair) for key, pair in run.items()}, set(check)
+
+
+def found_in_the_cache(plan, capability, task):
+    with cache_hits() as hits:
+        compile_launches(plan, capability, lambda learner: learner.prepare(task))
+    return hits
+
+
+@contextmanager
+def cache_hits():
+    """For each kernel that is launched within, whether it was already compiled on disk."""
+    hits = []
+    kernel.run_stages.device_caches.clear()
+    with triton.knobs.compilation.scope():
+        triton.knobs.compilation.listener = lambda cache_hit, **_: hits.append(cache_hit)
+        yield hits
 
 
 def compile_launches(plan, capability, work):

@@ -5,7 +5,6 @@ from dataclasses import replace
 from unittest import mock
 
 import numpy as np
-from triton import knobs
 
 from evoq.learning.cuda import check, comparison, kernel, routine
 from evoq.learning.cuda import learner as module
@@ -17,7 +16,7 @@ from evoq.learning.learner import Script
 from evoq.learning.lifetime import Lifetime, assess
 from evoq.learning.reference.learner import ReferenceLearner
 from evoq.tasks.pendulum import Pendulum
-from tests.cuda import interpreter
+from tests.cuda import compiler, interpreter
 from tests.cuda.plans import make_plan
 
 
@@ -114,14 +113,12 @@ def verdict(device, plan, task, fault=None):
         return comparison.find_fault(plan, task, device)
 
 
-def compiled_after_the_check(device, plan):
-    """How many kernels a run must still compile once its check has passed."""
+def found_after_the_check(device, plan):
+    """For each of a run's kernels, whether the check's process has left it in the cache."""
     check.verify(plan, Pendulum(), device)
-    hits = []
-    with knobs.compilation.scope():
-        knobs.compilation.listener = lambda cache_hit, **_: hits.append(cache_hit)
+    with compiler.cache_hits() as hits:
         TritonLearner(plan, device).prepare(Pendulum())
-    return hits.count(False)
+    return hits
 
 
 def without_barriers(device, plan):

@@ -58,4 +58,4 @@ def test_a_fault_fails_in_one_line(interpreted, fault, plan, words):
 @pytest.mark.cuda
 @pytest.mark.parametrize("name", PRESETS)
 def test_presets_pass_on_a_card_and_leave_their_kernels_in_the_cache(on_card, name):
-    assert on_card("scenarios.compiled_after_the_check", "cuda", PRESETS[name]) == 0
+    assert set(on_card("scenarios.found_after_the_check", "cuda", PRESETS[name])) == {True}

@@ -1,11 +1,16 @@
 """Every kernel of the presets compiles for Ampere and Hopper, as a real launch would have it."""
 
+from contextlib import closing
+from dataclasses import replace
+
 import pytest
 
 from evoq.config.resolve import resolve
+from evoq.learning.cuda.rehearsal import small
 from evoq.methods.fitting import plan_for
 from evoq.tasks.pendulum import Pendulum
 from tests.cuda.plans import PRESETS, stepped_task
+from tests.cuda.worker import Worker
 
 SHARED_MEMORY = 64 * 1024  # the least of any supported card
 SINE_STACK = 64  # float64 sine keeps a few words on the stack for huge arguments
@@ -39,6 +44,13 @@ def test_presets_compile(compiled, name, capability):
     for binary in run.values():
         if "act" in binary.name:
             assert "0d3FA999999999999A" in binary.ptx, "the time step, 0.05, must be a float64"
+
+
+def test_a_run_finds_what_another_process_compiled_for_its_check(compiled):
+    plan = replace(PRESETS["paper-eq"], members=16)
+    compiled("compiler.found_in_the_cache", small(plan), 90, Pendulum())
+    with closing(Worker(False, compiled.cache)) as run:
+        assert set(run("compiler.found_in_the_cache", plan, 90, Pendulum())) == {True}
 
 
 def test_the_step_at_a_time_path_compiles(compiled):

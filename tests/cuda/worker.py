@@ -10,11 +10,12 @@ class Worker:
     """After an illegal access nothing works in a process again, so any error ends this one."""
 
     def __init__(self, interpret, cache):
-        self._setup, self._pool = (interpret, str(cache)), None
+        self.interpret, self.cache, self._pool = interpret, str(cache), None
 
     def __call__(self, name, *arguments):
         if self._pool is None:
-            self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), begin, self._setup)
+            context = multiprocessing.get_context("spawn")
+            self._pool = ProcessPoolExecutor(1, context, begin, (self.interpret, self.cache))
         try:
             return self._pool.submit(call, name, *arguments).result()
         except Exception:
