@@ -45,12 +45,15 @@ def list_runs(runs: Runs = None, json: Json = False) -> None:
 def show(pattern: OneRun, runs: Runs = None, json: Json = False) -> None:
     """Show one run's results and settings, or a study's runs and verdicts."""
     run = select_one(runs_folder(runs), pattern)
+    summary = run.summary()
+    if not (run.is_study or summary["error"]):
+        summary["error"] = run.damage()
     if json:
-        print_json(run.summary())
+        print_json(summary)
     elif run.is_study:
         print_study(run, with_runs=True)
     else:
-        print_summary(run.summary(), with_settings=True)
+        print_summary(summary, with_settings=True)
 
 
 def export(
@@ -69,13 +72,17 @@ def export(
     runs: Runs = None,
 ) -> None:
     """Write a run's networks and metrics to files. A study's networks are a row each."""
-    from evoq.store.export import as_csv, as_npy, write_all
+    from evoq.store.export import as_csv, as_npy, check_export, write_all
 
     run = select_one(runs_folder(runs), pattern)
+    program = actor is not None and actor.suffix.lower() == ".pt2"
+    for path, suffix in [(critic, ".npy"), (actor, ".pt2" if program else ".npy"), (metrics, ".csv")]:
+        if path:
+            check_export(path, suffix)
     source = _Pooled(run) if run.is_study else run
     files = [
         *([(critic, as_npy(source.critic))] if critic else []),
-        *([(actor, _program(run) if actor.suffix == ".pt2" else as_npy(source.actor))] if actor else []),
+        *([(actor, _program(run) if program else as_npy(source.actor))] if actor else []),
         *([(metrics, as_csv(source.rows(stream)))] if metrics else []),
     ]
     if not files:

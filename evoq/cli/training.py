@@ -73,9 +73,9 @@ def run(
 
 def settings(method: Method, preset: Preset = "quick", task: Task = None) -> None:
     """Print a method's settings, with their help, as TOML."""
-    from evoq.config.resolve import layered, to_toml
+    from evoq.config.resolve import to_template
 
-    print(to_toml(layered(method, preset, {"task": task} if task else {})), end="")
+    print(to_template(method, preset, task), end="")
 
 
 def resume(
@@ -97,7 +97,7 @@ def resume(
     root, changes = runs_folder(runs), parse_assignments(assignments or [])
     chosen = select(root, patterns)
     idle = [run for run in chosen if changes or len(chosen) == 1 or not is_live(run)]
-    orders = resume_orders(idle, changes, device, backend, patient=detach, repaired=repaired)
+    orders = resume_orders(idle, changes, device, backend, patient=detach, repaired=repaired, notify=say)
     for passed_over in sorted(set(chosen) - {order.writer.run for order in orders}, key=chosen.index):
         say(f"{passed_over.name} is {passed_over.status}, so there is nothing to resume")
     _carry_out_all(orders, chosen, root if detach else None, json, several=len(chosen) > 1)
@@ -111,8 +111,9 @@ def carry_out(order: Order, json: bool, queue: Path | None = None) -> None:
 def _carry_out_all(
     orders: list[Order], shown: list[Run], queue: Path | None, json: bool, several: bool
 ) -> None:
+    writers = {order.writer.run: order.writer for order in orders}  # they follow runs that are moved
     status = _detach(orders, queue) if queue else _work_through(orders)
-    summaries = [run.summary() for run in shown]
+    summaries = [(writers[run].run if run in writers else run).summary() for run in shown]
     if json:
         print_json(summaries if several else summaries[0])
     elif several:

@@ -57,7 +57,14 @@ class Method(ABC):
 
     @abstractmethod
     def advance(self, number: int) -> Report:
-        """Do unit `number`, counted from 0."""
+        """Do unit `number`, counted from 0, in a way that does not depend on the run's length."""
+
+    def conclude(self, done: int) -> Report | None:
+        """The assessment that the last unit gets only because the run ends there.
+
+        It may change the champion. The run keeps its `state` from before, so that it can be lengthened.
+        """
+        return None
 
     def effort(self, units: float) -> float:
         """The work in the run's first `units`, on any scale. It decides the time left."""

@@ -35,8 +35,14 @@ class Ddpg(Judged):
         returns = summary(self.lifetime.train(range(number, number + 1))[:, 0])
         row = {f"return_{name}": returns[name] for name in ("best", "mean") if name in returns}
         updates = self.learner.updates - before
-        if (number + 1) % self.settings.assess_every and number + 1 < self.settings.episodes:
+        if (number + 1) % self.settings.assess_every:
             return Report(updates, row)
+        return self._assess(updates, row)
+
+    def conclude(self, done: int) -> Report | None:
+        return self._assess(0, {}) if done % self.settings.assess_every else None
+
+    def _assess(self, updates: int, row: dict[str, float]) -> Report:
         row |= summary(self.judge.assess())
         return Report(updates, row, snapshot=self.judge.snapshot())
 

@@ -27,6 +27,8 @@ from evoq.tasks.base import Task
 class Eq(Evolving):
     """Each kind of actor has a learner and a judge. The champion is that of the first kind, `actor`."""
 
+    genome = "critic"
+
     def __init__(self, settings: EqSettings, task: Task, workshop: Workshop, inputs: Arrays) -> None:
         self.settings, self.task, plans = settings, task, _plans(settings, task)
         self.learners = [workshop.learner(plan, task) for plan in plans]

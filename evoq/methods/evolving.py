@@ -10,6 +10,8 @@ from evoq.methods.judge import Judged
 
 class Evolving(Judged):
     survives_interruption = True  # nothing that is saved changes until the strategy is told
+    genome: str
+    """Which of the best member's networks the strategy searches."""
 
     def _found(self, first: Floats, settings: EvolutionSettings) -> None:
         self.strategy, self._seed = Guarded(first, settings), settings.seed
@@ -33,5 +35,5 @@ class Evolving(Judged):
         return within("strategy", self.strategy.state()) | within("best", self.judge.best)
 
     def restore(self, state: Arrays) -> None:
-        self.strategy.restore(group_of("strategy", state))
         self.judge.best = group_of("best", state)
+        self.strategy.restore(group_of("strategy", state), self.judge.best.get(self.genome))

@@ -24,6 +24,8 @@ SAMPLE_EPISODES = 5
 
 
 class Ga(Evolving):
+    genome = "actor"
+
     def __init__(self, settings: GaSettings, task: Task, workshop: Workshop, inputs: Arrays) -> None:
         self.task, plan = task, _plan(settings, task)
         self.learner = workshop.learner(plan, task)

@@ -23,6 +23,7 @@ class Judge:
         self.draw_starts(seed)
         self._alone = workshop.learner(learner.plan.alone(), task)
         self.best: Arrays = {}
+        self._scored: tuple[Arrays, float | None] = {}, None
 
     def draw_starts(self, seed: int) -> None:
         uniform = generator(seed, Purpose.FITNESS_STARTS).random((self._episodes, self._task.start_size))
@@ -57,9 +58,10 @@ class Judge:
         """In a hurry, a task stepped in Python gets no held-out score, as that takes a thousand episodes."""
         if not self.best:
             return None
-        held_out = None
-        if self._task.physics or not hurried:
+        held_out = self._scored[1] if self._scored[0] is self.best else None
+        if held_out is None and (self._task.physics or not hurried):
             held_out = float(assess(self.summon(), self._task, held_out_starts(self._task)).mean())
+            self._scored = self.best, held_out
         arrays = {name: self.best[name] for name in ("critic", "actor", "visited")}
         return Champion(arrays, self.best["fitness"].item(), held_out)
 

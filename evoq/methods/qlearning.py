@@ -36,8 +36,14 @@ class QLearning(DiscreteMethod):
             {"return_best": max(returns), "return_mean": sum(returns) / len(returns)},
             int(tally.updates.sum()),
         )
-        if (number + 1) % settings.assess_every and number + 1 < settings.episodes:
+        if (number + 1) % settings.assess_every:
             return Report(updates, row)
+        return self._assess(updates, row)
+
+    def conclude(self, done: int) -> Report | None:
+        return self._assess(0, {}) if done % self.settings.assess_every else None
+
+    def _assess(self, updates: int, row: dict[str, float]) -> Report:
         graphs = self.player.graphs()
         fitness = self.judge(graphs)
         row |= summary(fitness) | {"champion": self.best["fitness"].item()}

@@ -53,7 +53,7 @@ class Classroom:
         self, roll: Roll, settings: TeachSettings, task: Task, workshop: Workshop, inputs: Arrays
     ) -> None:
         self.roll, plan, pupils = roll, roll.plan, range(settings.pupils)
-        self.episodes = _episodes(settings, plan)
+        self.episodes, self.limit = _episodes(settings, plan), _limit(settings, plan)
         self.learner = workshop.learner(plan, task)
         self.judge = Examiner(self.learner, task, workshop, settings.seed, STARTS)
         self.judge.use_grid()
@@ -83,9 +83,15 @@ class Teach(Judged):
             f"return_{name}": value for name, value in summary(returns).items() if name in ("best", "mean")
         }
         updates = sum(room.learner.updates for room in rooms) - before
-        due = [room for room in rooms if done % self.settings.assess_every == 0 or done == room.episodes]
-        if not due:
-            return Report(updates, row)
+        due = [room for room in rooms if done % self.settings.assess_every == 0 or done == room.limit]
+        return self._report(due, updates, row) if due else Report(updates, row)
+
+    def conclude(self, done: int) -> Report | None:
+        taught = [room for room in self.rooms if room.episodes == done]
+        assessed = done % self.settings.assess_every == 0 or all(room.limit == done for room in taught)
+        return None if assessed else self._report(taught, 0, {})
+
+    def _report(self, due: list[Classroom], updates: int, row: dict[str, float]) -> Report:
         pupils = sorted(pupil for room in due for pupil in self._assess(room))
         self._choose_leader()
         records = [
@@ -147,9 +153,13 @@ class Teach(Judged):
         self._choose_leader()
 
 
+def _limit(settings: TeachSettings, plan: Plan) -> int:
+    """The episode at which these actors stop, however long the run is. 0 if there is none."""
+    return settings.large_episodes if plan.actor.size > LARGE_ACTOR else 0
+
+
 def _episodes(settings: TeachSettings, plan: Plan) -> int:
-    limited = settings.large_episodes and plan.actor.size > LARGE_ACTOR
-    return min(settings.episodes, settings.large_episodes) if limited else settings.episodes
+    return min(settings.episodes, _limit(settings, plan) or settings.episodes)
 
 
 def _rolls(settings: TeachSettings, task: Task, inputs: Arrays) -> list[Roll]:

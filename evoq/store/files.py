@@ -84,3 +84,19 @@ def read_arrays(path: Path, only: str = "") -> tuple[Arrays, dict[str, Any]]:
             return {name: file.get_tensor(name) for name in names}, json.loads(file.metadata()["notes"])
     except (SafetensorError, OSError, KeyError, TypeError, ValueError) as error:
         raise Damaged(f"cannot read {path}: {error}") from error
+
+
+def read_notes(path: Path) -> dict[str, Any]:
+    """The notes of a whole file of arrays. They are in its JSON header, so NumPy need not load."""
+    try:
+        with path.open("rb") as file:
+            size, length = os.fstat(file.fileno()).st_size, int.from_bytes(file.read(8), "little")
+            header = json.loads(file.read(length if length < size else 0))
+        notes = json.loads(header.pop("__metadata__")["notes"])
+        if 8 + length + max((entry["data_offsets"][1] for entry in header.values()), default=0) == size:
+            return dict(notes)
+    except OSError as error:
+        raise Damaged(f"cannot read {path}: {error.strerror}") from error
+    except (AttributeError, LookupError, TypeError, ValueError):
+        pass
+    raise Damaged(f"{path} is cut short or garbled: restore it from a copy")

@@ -10,6 +10,7 @@ STATUS = "status.json"
 LOCK = "lock"
 STOP = "stop"
 LOG = "log.txt"
+REPAIRS = "repairs.json"
 INPUTS = "inputs.safetensors"
 CHECKPOINT = "checkpoint.safetensors"
 CHAMPION = "champion.safetensors"
@@ -22,6 +23,19 @@ MAIN_STREAM = "progress"
 STREAMS = (MAIN_STREAM, "lifetime", "pupils", "species")
 """All that methods write. Any other file in METRICS is the user's."""
 
+LAST_SETTINGS = {
+    "eq": "rate_spread",
+    "ddpg": "time_limit_terminal",
+    "td3": "target_noise_limit",
+    "ga": "fitness_episodes",
+    "neat": "target_species",
+    "neatq": "baldwin_episodes",
+    "qlearning": "fitness_episodes",
+    "teach": "large_episodes",
+    "import": "group",
+}
+"""What a whole CONFIG ends with, in a run whose manifest has no copy of its settings."""
+
 STUDY = "study"
 """The method of a study's own folder, which is a run with these files as well."""
 ROSTER = "study.json"
@@ -29,7 +43,7 @@ PLAN = "study-plan.json"
 REPORT = "report.md"
 REPORT_FILES = "report_files"
 
-FILES = (CHECKPOINT, CHAMPION, INPUTS, LOG, STOP, STATUS, CONFIG, LOCK, MANIFEST)
+FILES = (CHECKPOINT, CHAMPION, INPUTS, REPAIRS, LOG, STOP, STATUS, CONFIG, LOCK, MANIFEST)
 """In the order of removal: while the manifest lasts, an interrupted removal can be repeated."""
 
 FOLDERS = {

@@ -7,13 +7,15 @@ import json
 import os
 import tomllib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from evoq.errors import Damaged, Mistake, unknown
 from evoq.store import format as names
-from evoq.store.files import read_arrays
+from evoq.store.checkpoint import checkpoint_notes, read_checkpoint, saved_length
+from evoq.store.files import read_arrays, read_notes
 from evoq.store.liveness import ACTIVE, has_process
 from evoq.store.roster import Roster
 from evoq.store.tickets import awaits_job
@@ -66,6 +68,15 @@ def _sound(saved: dict[str, Any], usual: dict[str, Any]) -> dict[str, Any]:
     return sound
 
 
+def _last_row(path: Path) -> Row:
+    """Empty unless the file ends with a whole row."""
+    with path.open("rb") as file, suppress(ValueError, TypeError):
+        file.seek(max(0, path.stat().st_size - 2**16))
+        *_, last, rest = file.read().split(b"\n")
+        return {} if rest.strip() else dict(json.loads(last))
+    return {}
+
+
 class Run:
     """A run's name is its folder's, so it can be moved, renamed or copied."""
 
@@ -78,7 +89,7 @@ class Run:
 
     @cached_property
     def manifest(self) -> dict[str, Any]:
-        """How the run began: format, id, method, task, code, time and versions. Only repairs add to it."""
+        """What never changes: format, id, method, task, first code and settings, time and versions."""
         manifest = self._parse(names.MANIFEST, json.loads)
         if (
             not isinstance(manifest.get("evoq_format"), int)
@@ -99,14 +110,22 @@ class Run:
 
         A repaired run was trained by more than one version of that code, so its digest is none of theirs.
         """
-        if repairs := self.manifest.get("repairs"):
-            return hashlib.sha256(json.dumps([self.manifest.get("code"), repairs]).encode()).hexdigest()[:16]
-        return self.manifest.get("code")
+        versions = self.code_versions
+        if len(versions) == 1:
+            return versions[0]
+        return hashlib.sha256(json.dumps(versions).encode()).hexdigest()[:16]
 
     @property
-    def latest_code(self) -> str | None:
-        """The digest of the code that the run was last trained by."""
-        return [self.manifest, *self.manifest.get("repairs", [])][-1].get("code")
+    def code_versions(self) -> dict[int, str | None]:
+        """Each digest that has trained the run, by the unit after which it took over."""
+        repairs = self._parse(names.REPAIRS, json.loads) if (self.path / names.REPAIRS).exists() else {}
+        if not all(after.isdecimal() for after in repairs):
+            raise Damaged(f"{self.path / names.REPAIRS} does not list repairs")
+        return {0: self.manifest.get("code")} | {int(after): code for after, code in repairs.items()}
+
+    def code_at(self, done: int) -> str | None:
+        """The digest that is on record for the units after `done`."""
+        return [code for after, code in self.code_versions.items() if after <= done][-1]
 
     @property
     def is_study(self) -> bool:
@@ -116,7 +135,7 @@ class Run:
             return False
 
     def _require_trained(self) -> None:
-        if self.is_study:
+        if self.method == names.STUDY:
             raise NotTrained(f"{self.name} is a study: name one of its runs, which `evoq show` lists")
 
     @property
@@ -137,11 +156,41 @@ class Run:
         from evoq.config.resolve import validate
 
         self._require_trained()
-        values = self._parse(names.CONFIG, tomllib.loads)
+        values = self._config_values()[0]
         try:
             return validate(values)
         except Mistake as error:
             raise Damaged(f"{self.path / names.CONFIG}: {error}") from None
+
+    @property
+    def config_is_cut(self) -> bool:
+        """If so, `config` comes from a copy in another of the run's files."""
+        return self._config_values()[1]
+
+    def _config_values(self) -> tuple[dict[str, Any], bool]:
+        """The settings, and whether some had to be taken from a copy."""
+        method, copy = self.method, self.manifest.get("settings")
+        if method not in names.LAST_SETTINGS:
+            return self._parse(names.CONFIG, tomllib.loads), False
+        values: dict[str, Any] = {}
+        if (self.path / names.CONFIG).exists():
+            values = self._parse(names.CONFIG, lambda text: tomllib.loads(text[: text.rfind("\n") + 1]))
+        wanted = set(copy or [names.LAST_SETTINGS[method]])
+        if wanted <= values.keys():
+            return self._parse(names.CONFIG, tomllib.loads), False
+        with suppress(Damaged):
+            copy = checkpoint_notes(self.path).get("settings", copy)
+        with suppress(Damaged):  # an editor may have dropped the last line's end
+            entire = self._parse(names.CONFIG, tomllib.loads)
+            last_line = {name: value for name, value in entire.items() if name not in values}
+            if wanted <= entire.keys() and (not copy or copy | last_line == copy):
+                return entire, False
+        if not copy:
+            raise Damaged(f"{self.path / names.CONFIG} is cut short or missing: restore it from a copy")
+        progress = self.last_word()["progress"]
+        if (length := f"{progress['unit']}s") in copy:
+            copy = copy | {length: progress["total"]}
+        return copy | values, True
 
     @property
     def status(self) -> str:
@@ -177,7 +226,10 @@ class Run:
         known = {"name": self.name, "path": str(self.path), "id": None, "method": None, "created": None}
         try:
             known |= {key: self.manifest.get(key) for key in ("id", "method", "created")}
-            summary = known | self.state() | {"config": self._parse(names.CONFIG, tomllib.loads)}
+            config, cut = self._config_values()
+            summary = known | self.state() | {"config": config}
+            if cut and not summary["error"]:
+                summary["error"] = f"{names.CONFIG} is cut short; `evoq resume` restores it from a copy"
             return summary | self._findings() if self.is_study else summary
         except Damaged as error:
             return known | blank_status() | {"status": "failed", "error": str(error), "config": {}}
@@ -201,9 +253,46 @@ class Run:
         return sorted({names.MAIN_STREAM, *written})
 
     def rows(self, stream: str = names.MAIN_STREAM) -> list[Row]:
+        """A stream's rows. Raises `Damaged` if some that were saved are missing."""
+        self.check_stream(stream)
         if stream not in self.streams:
             raise unknown("metric stream", stream, self.streams)
         return self.rows_from(0, stream)[0]
+
+    def check_stream(self, stream: str) -> None:
+        """A stream is measured against the checkpoint. Without one, a finished run's must reach its end."""
+        if self.method in (names.STUDY, "import") or stream not in names.STREAMS:
+            return
+        path, state, notes = self.path / names.stream_file(stream), self.last_word(), {}
+        with suppress(Damaged):
+            notes = checkpoint_notes(self.path)
+        finished, progress = state["status"] == "finished", state["progress"]
+        size = path.stat().st_size if path.exists() else 0
+        lost = size < saved_length(notes, stream, finished)
+        if finished and progress["done"] and not notes and stream in self.streams:
+            # Teaching's `pupils` ends early where every actor does.
+            least = 1 if stream == "pupils" else progress["done"]
+            lost = not size or _last_row(path).get(progress["unit"], 0) < least
+        if lost and self.last_word()["status"] == state["status"]:  # or else it was resumed meanwhile
+            raise Damaged(f"{path} has lost rows that were saved: restore it from a copy")
+
+    def damage(self) -> str | None:
+        """The first thing that is wrong with the run's results, as far as their sizes show."""
+        try:
+            for stream in names.STREAMS:
+                self.check_stream(stream)
+            notes, state = checkpoint_notes(self.path), self.last_word()
+        except Damaged as error:
+            return str(error)
+        if state["status"] in ACTIVE or state["champion"]["fitness"] is None:
+            return None
+        try:
+            read_notes(self.path / names.CHAMPION)
+        except Damaged as error:
+            return (
+                f"{names.CHAMPION} is damaged or missing; `evoq resume` restores it" if notes else str(error)
+            )
+        return None
 
     def rows_from(self, offset: int, stream: str = names.MAIN_STREAM) -> tuple[list[Row], int]:
         """Whole rows from a byte offset on, and the offset after them.
@@ -227,9 +316,18 @@ class Run:
     def champion(self) -> Arrays:
         """The champion's arrays by name, with a sample of the states that it `visited`."""
         self._require_trained()
-        if not (self.path / names.CHAMPION).exists():
-            raise Mistake(f"{self.name} has saved no champion yet: let it run, or resume it")
-        return read_arrays(self.path / names.CHAMPION)[0]
+        try:
+            return read_arrays(self.path / names.CHAMPION)[0]
+        except Damaged:
+            if copy := read_checkpoint(self.path)[0].champion:
+                return copy
+            if (self.path / names.CHAMPION).exists():
+                raise
+        if (state := self.last_word())["status"] == "finished" and state["progress"]["done"]:
+            raise Damaged(
+                f"{self.name} has lost its champion and its checkpoint: restore one, or run it anew"
+            )
+        raise Mistake(f"{self.name} has saved no champion yet: let it run, or resume it")
 
     @property
     def critic(self) -> Floats:

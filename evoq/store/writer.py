@@ -1,5 +1,6 @@
 """The one process that may change a run."""
 
+import json
 import os
 import platform
 import shutil
@@ -15,26 +16,33 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import IO, Any, NamedTuple, Self
 
-from evoq.arrays import Arrays, group_of, within
+from evoq.arrays import Arrays
 from evoq.config.base import Settings
 from evoq.config.resolve import to_toml
 from evoq.errors import Damaged, Failure, Mistake
 from evoq.store import format as names
-from evoq.store.files import read_arrays, sync, to_json, write_arrays, write_text
+from evoq.store.checkpoint import Checkpoint, read_checkpoint, saved_length, write_checkpoint
+from evoq.store.files import sync, to_json, write_arrays, write_text
 from evoq.store.folders import claim_idle, taken
 from evoq.store.handle import FolderHandle
 from evoq.store.run import Row, Run, blank_status
 from evoq.tasks.base import TaskInfo
 
+__all__ = ["Checkpoint", "Conclusion", "FolderGone", "Writer", "versions"]
 
-class Checkpoint(NamedTuple):
-    """A run between two units. `scores` are the champion's; `state` is the method's."""
+Tails = dict[str, tuple[int, str]]
+"""By stream, an offset and the text from there on."""
 
-    done: int
-    updates: int
-    scores: dict[str, float | None]
-    champion: Arrays
-    state: Arrays
+
+class Conclusion(NamedTuple):
+    """What the last unit gains because the run ends there.
+
+    `row` is added to its main row, `streams` replace its rows in the others, and `snapshot` is kept.
+    """
+
+    row: Row
+    streams: dict[str, list[Row]]
+    snapshot: Arrays
 
 
 class FolderGone(Failure):
@@ -153,16 +161,17 @@ class Writer:
         write_text(self.folder, names.CONFIG, to_toml(settings))
         self.status["progress"] = self.status["progress"] | {"total": settings.total, "unit": settings.unit}
 
-    def record_code(self, code: str | None, after: int) -> None:
-        """Record that other code trains the run from unit `after` on."""
-        manifest = self.run.manifest
-        repairs = [repair for repair in manifest.get("repairs", []) if repair["after"] < after]
-        if not after:
-            manifest = manifest | {"code": code}
-        elif code != [manifest, *repairs][-1].get("code"):
-            repairs.append({"after": after, "code": code})
-        write_text(self.folder, names.MANIFEST, to_json(manifest | {"repairs": repairs}, indent=1))
-        vars(self.run).pop("manifest", None)
+    def record_code(self, code: str | None, done: int) -> None:
+        """Record the digest of the code that trains the run after unit `done`, if that is news."""
+        before = self.run.code_versions
+        versions = {after: digest for after, digest in before.items() if after < done}
+        if not versions or code != list(versions.values())[-1]:
+            versions[done] = code
+        if versions != before:
+            write_text(self.folder, names.REPAIRS, to_json(versions, indent=1))
+            self.log(
+                f"the code of its task or strategy changed after {self.status['progress']['unit']} {done}"
+            )
 
     def publish(self, **changes: Any) -> None:
         """Write `status`, with these changes and a fresh heartbeat. Any thread may call it."""
@@ -182,50 +191,80 @@ class Writer:
     def keep_snapshot(self, done: int, arrays: Arrays) -> None:
         write_arrays(self.folder, names.snapshot_file(done), arrays)
 
-    def save(self, checkpoint: Checkpoint, settings: Settings) -> None:
-        """Rows and snapshots so far become permanent, along with the checkpoint."""
-        streams = self._stream_files()
-        for path in [*streams, self.folder / names.METRICS]:
-            sync(path)
-        notes = {
-            "done": checkpoint.done,
-            "updates": checkpoint.updates,
-            "scores": checkpoint.scores,
-            "lengths": {path.stem: path.stat().st_size for path in streams},
-            "settings": settings.model_dump(mode="json"),
-        }
-        arrays = within("state", checkpoint.state) | within("champion", checkpoint.champion)
-        write_arrays(self.folder, names.CHECKPOINT, arrays, notes)
-        self._crown(checkpoint)
+    def save(
+        self,
+        checkpoint: Checkpoint,
+        settings: Settings,
+        conclusion: Conclusion | None = None,
+        final: bool = True,
+    ) -> None:
+        """Rows and snapshots so far become permanent, along with the checkpoint.
 
-    def saved_notes(self) -> dict[str, Any]:
-        """The checkpoint's `done`, `settings` and so on, without its arrays. Empty if there is none."""
-        path = self.folder / names.CHECKPOINT
-        return read_arrays(path, only="champion.")[1] if path.exists() else {}
+        A `conclusion` is written after the checkpoint that says how to take it back.
+        """
+        folder, done = self.folder, checkpoint.done
+        streams = self._stream_files()
+        for path in [*streams, folder / names.METRICS]:
+            sync(path)
+        tails, concluded = self._tails(conclusion, settings.unit, done) if conclusion else ({}, {})
+        lengths = {path.stem: path.stat().st_size for path in streams}
+        notes = {
+            "lengths": lengths | {stream: offset + len(text) for stream, (offset, text) in concluded.items()},
+            "settings": settings.model_dump(mode="json"),
+            "final": final and done == settings.total,
+            "snapshot": (folder / names.snapshot_file(done)).exists(),
+            "tails": tails,
+        }
+        write_checkpoint(folder, checkpoint, notes)
+        self._write_tails(concluded)
+        if conclusion and conclusion.snapshot:
+            self.keep_snapshot(done, conclusion.snapshot)
+        self.crown(checkpoint)
+
+    def _tails(self, conclusion: Conclusion, unit: str, done: int) -> tuple[Tails, Tails]:
+        """The last unit's rows as they are, and as the conclusion would have them."""
+        before, after = {}, {}
+        for stream, rows in {names.MAIN_STREAM: [conclusion.row], **conclusion.streams}.items():
+            path = self.folder / names.stream_file(stream)
+            content = path.read_bytes() if path.exists() else b""
+            first = content.find(f'{{"{unit}": {done},'.encode())
+            offset = len(content) if first < 0 else first
+            before[stream] = offset, content[offset:].decode()
+            earlier = json.loads(content[offset:]) if stream == names.MAIN_STREAM else {unit: done}
+            after[stream] = offset, "".join(f"{to_json(earlier | row)}\n" for row in rows)
+        return before, after
+
+    def _write_tails(self, tails: Tails) -> None:
+        for stream, (offset, text) in tails.items():
+            with (path := self.folder / names.stream_file(stream)).open("ab") as file:
+                file.truncate(offset)
+                file.write(text.encode())
+            sync(path)
+
+    def check_saved(self, notes: dict[str, Any]) -> None:
+        """Raise `Damaged` unless the run can go on from the checkpoint that has these notes."""
+        run = self.run
+        if not notes and (run.path / names.CHAMPION).exists():
+            raise Damaged(f"{run.name} has lost its checkpoint: restore it from a copy, or start a new run")
+        for stream in notes.get("lengths", {}):
+            path = run.path / names.stream_file(stream)
+            if (path.stat().st_size if path.exists() else 0) < saved_length(notes, stream, finished=False):
+                raise Damaged(f"{path} has lost rows that were saved: restore it from a copy")
 
     def rewind(self, with_state: bool = True) -> Checkpoint:
-        """Drop whatever was written after the last checkpoint, and return that."""
-        folder, checkpoint = self.folder, Checkpoint(0, 0, blank_status()["champion"], {}, {})
-        lengths: dict[str, int] = {}
-        if (folder / names.CHECKPOINT).exists():
-            arrays, notes = read_arrays(folder / names.CHECKPOINT, only="" if with_state else "champion.")
-            groups = group_of("champion", arrays), group_of("state", arrays)
-            checkpoint, lengths = (
-                Checkpoint(notes["done"], notes["updates"], notes["scores"], *groups),
-                notes["lengths"],
-            )
-        for stream, length in lengths.items():
-            path = folder / names.stream_file(stream)
-            if not path.exists() or path.stat().st_size < length:
-                raise Damaged(f"{path} has lost rows that were saved: restore it from a copy")
+        """Drop whatever was written after the last checkpoint, and any conclusion. Returns the checkpoint."""
+        checkpoint, notes = read_checkpoint(self.run.path, with_state)
+        self.check_saved(notes)
+        folder, tails = self.folder, notes.get("tails", {})
         for inner in names.FOLDERS:  # git and some archivers drop empty folders
             (folder / inner).mkdir(exist_ok=True)
         for path in self._stream_files():
-            os.truncate(path, lengths.get(path.stem, 0))
+            os.truncate(path, saved_length(notes, path.stem, finished=False))
+        self._write_tails(tails)
         for done in self.run.snapshots:
-            if done > checkpoint.done:
+            if done > checkpoint.done or (done == checkpoint.done and not notes.get("snapshot")):
                 (folder / names.snapshot_file(done)).unlink()
-        self._crown(checkpoint)
+        self.crown(checkpoint)
         return checkpoint
 
     def stop_requested(self) -> bool:
@@ -237,9 +276,12 @@ class Writer:
         with self._publishing:
             shutil.rmtree(self.folder / names.PARTIAL, ignore_errors=True)
 
-    def _crown(self, checkpoint: Checkpoint) -> None:
+    def crown(self, checkpoint: Checkpoint) -> None:
+        """Make the checkpoint's champion the run's."""
         if checkpoint.champion:
             write_arrays(self.folder, names.CHAMPION, checkpoint.champion, checkpoint.scores)
+        else:
+            (self.folder / names.CHAMPION).unlink(missing_ok=True)
         self.status["champion"] = checkpoint.scores
 
     def _stream_files(self) -> list[Path]:

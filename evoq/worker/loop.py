@@ -3,16 +3,20 @@
 import shlex
 import time
 import traceback
-from contextlib import suppress
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, NoReturn
 
+from evoq.arrays import Arrays
 from evoq.errors import Failure, Mistake, Stopped, first_line
-from evoq.learning.workshop import Workshop
-from evoq.methods.base import Method, Report
+from evoq.learning.workshop import Fallback, Workshop
+from evoq.methods.base import Champion, Method, Report
 from evoq.methods.catalogue import method_class
+from evoq.store.checkpoint import Checkpoint, checkpoint_notes, read_checkpoint
 from evoq.store.format import MAIN_STREAM
 from evoq.store.run import Run, blank_status
-from evoq.store.writer import Checkpoint
+from evoq.store.writer import Conclusion
+from evoq.worker.changes import check_unchanged
 from evoq.worker.orders import Order
 from evoq.worker.stopping import StopRequest, every_beat
 
@@ -47,47 +51,68 @@ class _Shift:
         self.phase, self.since, self.trained = "compile", time.monotonic(), 0.0
 
     def run(self) -> None:
-        again = f"`evoq resume {shlex.quote(self.writer.run.name)}`"
         try:
             with every_beat(self._beat):
                 self._train(self._prepare())
             self._end("finished")
-        except KeyboardInterrupt:
+        except Fallback:
+            self.writer.publish(status="queued", attempt=self.status["attempt"] - 1)
+            raise
+        except (KeyboardInterrupt, Exception) as error:
+            self.writer.folder  # noqa: B018 (if it is gone, that is what went wrong)
+            self._break_off(error)
+
+    def _break_off(self, error: BaseException) -> NoReturn:
+        name = self.writer.run.name
+        again = f"`evoq resume {shlex.quote(name)}`"
+        if isinstance(error, KeyboardInterrupt):
             with suppress(OSError, Failure):
                 self._rewind(with_state=False)
             self._give_up("stopped")
             where = f"{self.settings.unit} {self.done} of {self.settings.total}"
-            raise Stopped(f"{self.writer.run.name} stopped at {where}; go on with {again}") from None
-        except (Failure, Mistake) as error:
+            raise Stopped(f"{name} stopped at {where}; go on with {again}") from None
+        if isinstance(error, Failure | Mistake):
             if error.__cause__:
                 self.writer.log(traceback.format_exc())
             self._give_up("failed", str(error))
-            raise
+            raise error
+        self.writer.log(traceback.format_exc())
+        if isinstance(error, OSError):
+            reason = f"cannot save: {error.strerror or error}; put that right, then {again}"
+        else:
+            reason = f"{first_line(error)}; the run's log.txt has more"
+        self._give_up("failed", reason)
+        raise Failure(reason) from error
+
+    @contextmanager
+    def _in_code(self) -> Iterator[None]:
+        """Work that calls the task or the strategy. After a failure there, they may be edited freely."""
+        try:
+            yield
         except Exception as error:
-            self.writer.log(traceback.format_exc())
-            if isinstance(error, OSError):
-                reason = f"cannot save: {error.strerror or error}; put that right, then {again}"
-            else:
-                reason = f"{first_line(error)}; the run's log.txt has more"
-            self._give_up("failed", reason)
-            raise Failure(reason) from error
+            self.status["failed_in_code"] = not isinstance(error, OSError | MemoryError | Fallback)
+            raise
 
     def _prepare(self) -> Method:
-        writer, workshop = self.writer, Workshop(self.order.placements, self._pulse, self._notice)
+        writer, task = self.writer, self.order.task
         writer.publish(status="running", attempt=self.status["attempt"] + 1)
-        checkpoint = self._rewind(with_state=True)
+        workshop = Workshop(self.order.placements, self._pulse, self._notice)
+        done = checkpoint_notes(writer.run.path).get("done", 0)
+        writer.record_code(check_unchanged(writer, self.settings, task, done, repaired=False), done)
+        self.status["failed_in_code"] = False
+        checkpoint, inputs = self._rewind(with_state=True), writer.run.inputs
         self._measure()
-        method = method_class(self.settings.method)(
-            self.settings, self.order.task, workshop, writer.run.inputs
-        )
-        if checkpoint.done:
-            method.restore(checkpoint.state)
+        with self._in_code():
+            method = method_class(self.settings.method)(self.settings, task, workshop, inputs)
+            if checkpoint.done:
+                method.restore(checkpoint.state)
         placement = workshop.placement
-        writer.publish(device=placement.device, backend=placement.backend)
+        reason = placement.reason or self.status["reason"]
+        writer.publish(device=placement.device, backend=placement.backend, reason=reason)
         writer.log(
             f"started after {self.settings.unit} {self.done}: {placement.backend} on {placement.device}"
         )
-        if notice := getattr(self.order.task, "notice", None):
+        if notice := getattr(task, "notice", None):
             self._notice(notice)
         if placement.backend == "reference":
             self._notice("this run uses the reference back end, which is exact but slow")
@@ -104,16 +129,16 @@ class _Shift:
             report = self._advance(method)
             self.done, method.fraction = self.done + 1, 0.0
             self._record(report)
-            due = time.monotonic() - saved_at >= self.settings.checkpoint_seconds
-            if due and self.done < self.settings.total:
+            if time.monotonic() - saved_at >= self.settings.checkpoint_seconds:
                 self._save(method)
                 saved_at = time.monotonic()
             self._measure()
-        self._save(method, final=True)
+        self._save(method)
+        self._conclude(method)
 
     def _advance(self, method: Method) -> Report:
         try:
-            with self.stop.breakable():
+            with self.stop.breakable(), self._in_code():
                 return method.advance(self.done)
         except (Stopped, Failure):
             if method.survives_interruption:
@@ -131,19 +156,39 @@ class _Shift:
             self.writer.keep_snapshot(self.done, report.snapshot)
         self.status["best"] = report.row.get("best", self.status["best"])
 
-    def _save(self, method: Method, final: bool = False) -> None:
-        if self.done == self.saved and not final:
+    def _save(self, method: Method) -> None:
+        """If the champion cannot be scored, the work is still saved, with the champion before."""
+        if self.done == self.saved:
             return
-        self.saving, scores = not final, blank_status()["champion"]
-        with self.stop.breakable():
-            champion = method.champion() if final else method.interim_champion()
-        if champion:
-            scores = {"fitness": champion.fitness, "held_out": champion.held_out}
-        arrays = champion.arrays if champion else {}
-        self.writer.save(
-            Checkpoint(self.done, self.status["updates"], scores, arrays, method.state()), self.settings
-        )
+        with self._in_code():
+            state = method.state()
+        self.saving = True
+        try:
+            with self.stop.breakable(), self._in_code():
+                champion = method.interim_champion()
+        except (KeyboardInterrupt, Failure):
+            earlier = read_checkpoint(self.writer.run.path)[0]
+            checkpoint = earlier._replace(done=self.done, updates=self.status["updates"], state=state)
+            self.writer.save(checkpoint, self.settings, final=False)
+            raise
+        self.writer.save(self._checkpoint(champion, state), self.settings, final=False)
         self.saved, self.saving = self.done, False
+
+    def _conclude(self, method: Method) -> None:
+        """The last assessment and the held-out score, of a run whose training has been saved."""
+        with self.stop.breakable(), self._in_code():
+            state, report = method.state(), method.conclude(self.done)
+            champion = method.champion()
+        conclusion = Conclusion(report.row, report.streams, report.snapshot) if report else None
+        self.writer.save(self._checkpoint(champion, state), self.settings, conclusion)
+        if report:
+            self.status["best"] = report.row.get("best", self.status["best"])
+
+    def _checkpoint(self, champion: Champion | None, state: Arrays) -> Checkpoint:
+        if champion is None:
+            return Checkpoint(self.done, self.status["updates"], blank_status()["champion"], {}, state)
+        scores = {"fitness": champion.fitness, "held_out": champion.held_out}
+        return Checkpoint(self.done, self.status["updates"], scores, champion.arrays, state)
 
     def _rewind(self, with_state: bool) -> Checkpoint:
         checkpoint = self.writer.rewind(with_state)
@@ -194,5 +239,5 @@ class _Shift:
 
     def _give_up(self, status: str, error: str | None = None) -> None:
         """If even this cannot be written, the run shows as crashed."""
-        with suppress(OSError):
+        with suppress(OSError, Failure):
             self._end(status, error)

@@ -1,6 +1,6 @@
 """Checks a request to resume runs. A mistake is found here, before anything is written."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any
 
@@ -8,8 +8,11 @@ from evoq.config.base import Settings
 from evoq.config.resolve import validate
 from evoq.errors import Mistake
 from evoq.learning.placement import Placement
+from evoq.store.checkpoint import read_checkpoint
+from evoq.store.mending import mends_for
 from evoq.store.run import Run
 from evoq.store.writer import Writer
+from evoq.worker.changes import check_unchanged
 from evoq.worker.orders import Order, allow_open_files, check, last_placement, planned
 
 
@@ -20,35 +23,42 @@ def resume_orders(
     backend: str | None,
     patient: bool = False,
     repaired: bool = False,
+    notify: Callable[[str], None] = lambda line: None,
 ) -> list[Order]:
     """Claim those runs that have something left to do: all of them, or none if there is a mistake.
 
-    Each goes on with the back end that it had, unless a device or back end is given.
+    Each goes on with the back end that it had, unless a device or back end is given. `repaired` accepts
+    changes to the user's code. `notify` takes a line for each damaged file that is mended.
     """
     allow_open_files()
-    orders = []
+    claimed, mends, idle = [], [], []
     with ExitStack() as undo:
         for run in runs:
-            run.manifest  # noqa: B018 (reading it refuses a damaged or newer run)
             settings, writer = _changed(run.config, changes), undo.enter_context(Writer.open(run))
+            mends += [(writer, *mend) for mend in mends_for(writer)]
             if not _has_work(writer, settings):
-                writer.close()
+                idle.append(writer)
                 continue
             asked = last_placement(writer.status, patient)
             if device or backend:
                 asked = Placement(device or "auto", backend or "auto", patient)
             task, placements = check(settings, run.inputs, asked)
-            if (task.info.observations, task.info.actions) != (run.task.observations, run.task.actions):
-                raise Mistake(
-                    f"{settings.task} has changed its sizes since {run.name} began: start a new run"
-                )
-            orders.append(Order(writer, settings, task, asked, placements))
-        for order in orders:
+            done = read_checkpoint(run.path, with_state=True)[0].done
+            code = check_unchanged(writer, settings, task, done, repaired)
+            claimed.append((Order(writer, settings, task, asked, placements), code, done))
+        for writer, fault, mend in mends:
+            mend()
+            writer.log(f"mended: {fault}")
+            notify(f"mended {writer.run.name}: {fault}")
+        for writer in idle:
+            writer.close()
+        for order, code, done in claimed:
             order.writer.tidy()
+            order.writer.record_code(code, done)
             order.writer.configure(order.settings)
             order.writer.publish(status="queued", error=None, job=None, **planned(order.placements))
         undo.pop_all()
-    return orders
+    return [order for order, _, _ in claimed]
 
 
 def resume_order(
@@ -58,17 +68,18 @@ def resume_order(
 
 
 def _has_work(writer: Writer, settings: Settings) -> bool:
-    name, saved = writer.run.name, writer.saved_notes()
-    if saved:
-        _changed(validate(saved["settings"]), settings.model_dump(), f"{name}'s config.toml was edited: ")
-        if settings.total < saved["done"]:
-            raise Mistake(
-                f"{name} has done {saved['done']} {settings.unit}s already: ask for at least that many"
-            )
+    run = writer.run
+    checkpoint, notes = read_checkpoint(run.path)
+    if notes:
+        _changed(validate(notes["settings"]), settings.model_dump(), f"{run.name}'s config.toml was edited: ")
+    if settings.total < checkpoint.done:
+        raise Mistake(
+            f"{run.name} has done {checkpoint.done} {settings.unit}s already: ask for at least that many"
+        )
     if writer.status["status"] != "finished":
         return True
-    if settings.total != writer.status["progress"]["done"] and not saved:
-        raise Mistake(f"{name} has no checkpoint to go on from: start a new run with its config.toml")
+    if settings.total != writer.status["progress"]["done"] and not notes:
+        raise Mistake(f"{run.name} has no checkpoint to go on from: start a new run with its config.toml")
     return bool(settings.total != writer.status["progress"]["done"])
 
 

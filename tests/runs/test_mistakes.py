@@ -183,7 +183,8 @@ def test_a_damaged_run_is_listed_and_explained_and_can_be_removed(cli, tiny, nam
     assert cli("list").status == 0
     assert cli("list", "--json").json[-1]["status"] == "finished"
     result = cli("resume", "a", "--set", "generations=4")
-    assert result.status == 0 if name == "status.json" else result.status in (1, 2)
+    mended = name in ("status.json", "config.toml")
+    assert result.status == 0 if mended else result.status in (1, 2)
     assert cli("rm", "a", "--yes").status == (2 if (name, content) == ("run.json", "[1]") else 0)
 
 
