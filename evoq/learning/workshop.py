@@ -47,11 +47,11 @@ class Workshop:
         if plan.alone() in self._verified:
             return
         try:
-            verify(plan, task, self.placement.device)
+            verify(plan, task, self.placement.device, self.pulse)
             self._verified.add(plan.alone())
         except Failure as failure:
             if not self._fallbacks:
-                raise Failure(f"{failure}; use --backend reference or --device cpu") from failure
+                raise Failure(f"{failure}; use --device cpu") from failure
             reason = f"{failure}; using the numba back end on cpu"
             if self._fallbacks[0].patient:
                 raise Fallback(reason) from failure

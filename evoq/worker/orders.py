@@ -18,6 +18,7 @@ from evoq.store.folders import folder_for, free_name
 from evoq.store.writer import Writer
 from evoq.tasks.base import Task
 from evoq.tasks.catalogue import open_task
+from evoq.worker.digests import code_digest
 
 MOST_RUNS = 1000
 """In one request."""
@@ -73,8 +74,9 @@ def _create(
         try:
             folders = [folder_for(root, prefix + suffix) for suffix in by_suffix]
             task, placements = checked = checked or check(first, inputs, asked)
+            code = code_digest(first, task)
             for folder, settings in zip(folders, by_suffix.values(), strict=True):
-                writer = Writer.create(folder, settings, task.info, inputs, **planned(placements))
+                writer = Writer.create(folder, settings, task.info, inputs, code=code, **planned(placements))
                 orders.append(
                     Order(writer, settings, task if not orders else open_task(settings), asked, placements)
                 )
