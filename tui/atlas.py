@@ -10,10 +10,11 @@ import numpy as np
 
 from evoq.analysis import neat, space
 from evoq.analysis.critics import Critic, critics_of, snapshot_of
-from evoq.analysis.maps import KINDS, Cut, Picture, describe_held, picture
+from evoq.analysis.maps import KINDS, Cut, Picture, describe_held, on_common_axes, picture
 from evoq.analysis.palette import Scale
+from evoq.analysis.results import UNREADABLE
 from evoq.config.catalogue import DERIVED
-from evoq.errors import Failure, Mistake
+from evoq.errors import Mistake
 from tui.background import reason
 from tui.library import Entry
 from tui.widgets.figure import Axis, brief
@@ -68,18 +69,32 @@ class Sheet(NamedTuple):
     plane: Plane | None = None
 
 
+class _Loaded(NamedTuple):
+    critic: Critic
+    title: str
+    moments: list[float]
+
+
 def subjects_of(entries: Sequence[Entry]) -> list[Subject]:
     subjects = []
     for entry in entries:
         count = 1
-        with suppress(Mistake, Failure):  # its sheet will say what is wrong
+        with suppress(*UNREADABLE):  # its sheet will say what is wrong
             count = len(critics_of(entry.run)) if entry.method in DERIVED else 1
         subjects += [Subject(entry, row) for row in range(count)]
     return subjects
 
 
 def sheets_of(subjects: Sequence[Subject], view: View) -> list[Sheet]:
-    sheets = [_sheet(subject, view) for subject in subjects]
+    """Critics of one task are held at one state. A panel that differs from the first says so in its title."""
+    loaded = [_load(subject, view.moment) for subject in subjects]
+    critics = iter(on_common_axes([each.critic for each in loaded if isinstance(each, _Loaded)]))
+    sheets = [_sheet(each, next(critics), view) if isinstance(each, _Loaded) else each for each in loaded]
+    first = next((sheet.plane for sheet in sheets if sheet.plane), None)
+    for n, (title, grid, _, plane) in enumerate(sheets):
+        if plane and first and isinstance(grid, Grid) and plane.held not in ("", first.held):
+            title = f"{title} · {plane.held}"
+            sheets[n] = sheets[n]._replace(title=title, content=replace(grid, title=title))
     grids = [sheet.content for sheet in sheets if isinstance(sheet.content, Grid)]
     if not (view.shared_scale and grids):
         return sheets
@@ -90,18 +105,25 @@ def sheets_of(subjects: Sequence[Subject], view: View) -> list[Sheet]:
     ]
 
 
-def _sheet(subject: Subject, view: View) -> Sheet:
+def _load(subject: Subject, moment: float | None) -> _Loaded | Sheet:
     entry = subject.entry
     if entry.method in neat.METHODS:
         return Sheet(entry.name, f"{entry.method} has no critic. Press 6 for its network and value map.", [])
     try:
         kept = entry.run.snapshots
-        critic, title = _critic(subject, kept, view.moment)
-        dimensions = space.dimensions_of(critic.task, critic.visited)
-        drawn = _picture(critic, dimensions, view)
+        critic, title = _critic(subject, kept, moment)
     except Exception as error:  # one bad run must not blank those beside it
         return Sheet(entry.name, reason(error), [])
-    moments = [done / max(kept[-1], 1) for done in kept]
+    return _Loaded(critic, title, [done / max(kept[-1], 1) for done in kept])
+
+
+def _sheet(loaded: _Loaded, critic: Critic, view: View) -> Sheet:
+    _, title, moments = loaded
+    dimensions = space.dimensions_of(critic.task, critic.visited)
+    try:
+        drawn = _picture(critic, dimensions, view)
+    except Exception as error:
+        return Sheet(title, reason(error), [])
     held = dict(sorted(drawn.held.items(), key=lambda pair: pair[0].word not in view.cut.holds))
     plane = Plane(
         critic,

@@ -1,5 +1,6 @@
 """Several runs' curves and settings, side by side."""
 
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -8,15 +9,15 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from evoq.analysis.groups import INCIDENTAL, Labels, groups_of, members_of
+from evoq.analysis.results import UNREADABLE, Source, find_repeats, source_of, unfinished
+from evoq.analysis.statistics import Estimate, estimate
 from evoq.arrays import Doubles, Integers
-from evoq.config.base import Settings
 from evoq.config.words import as_typed
-from evoq.errors import Damaged, Mistake
+from evoq.errors import Mistake
 from evoq.reports import dossier
 from evoq.reports.figures import band
-from evoq.store.run import Run
 from tui.curves import Curve, curves_of
-from tui.library import Entry, readable
+from tui.library import Entry
 
 UPDATES, SHARE = "updates", "% of the run"
 
@@ -31,14 +32,24 @@ class Wish(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Group:
-    """At each x: the mean and SD of the runs that span it, and how many do."""
+    """At each x: the mean, SD and 95% interval of the runs that span it, and how many do.
+
+    The runs `scored` are the finished ones of one length.
+    """
 
     label: str
     entries: list[Entry]
+    scored: list[Entry]
     x: Doubles
     mean: Doubles
     deviation: Doubles
+    low: Doubles
+    high: Doubles
     count: Integers
+
+    @property
+    def held_out(self) -> Estimate:
+        return estimate(np.array([entry.held_out for entry in self.scored], float))
 
     def at(self, x: float) -> tuple[float, float, int] | None:
         """Mean, SD and count at the last point up to x. None outside the curve."""
@@ -49,7 +60,10 @@ class Group:
 
 
 class Comparison(NamedTuple):
-    """`metrics` and `axes` are those on offer. `differences` has a row a setting, and a column a group."""
+    """`metrics` and `axes` are those on offer. `differences` has a row a setting, and a column a group.
+
+    `left_out` names the runs that cannot be read, and `repeats` those that another run stands for.
+    """
 
     shown: Wish
     metrics: list[str]
@@ -57,15 +71,13 @@ class Comparison(NamedTuple):
     groups: list[Group]
     differences: list[list[str]]
     left_out: list[str]
+    repeats: list[str]
 
 
-class _AnyLength(Run):
-    """A longer run draws the same curve further, so length sets no run apart."""
-
-    @property
-    def config(self) -> Settings:
-        saved = super().config
-        return saved.model_copy(update={f"{saved.unit}s": 1})
+class _Reading(NamedTuple):
+    source: Source
+    finished: bool
+    curves: dict[str, Curve]
 
 
 class Comparer:
@@ -73,15 +85,15 @@ class Comparer:
 
     def __init__(self) -> None:
         self._grouped: tuple[object, dict[str, str]] = None, {}
-        self._curves: dict[object, dict[str, Curve]] = {}
+        self._readings: dict[object, _Reading] = {}
 
     def compare(self, entries: Sequence[Entry], wish: Wish, labels: Labels) -> Comparison:
-        group_of, curves = self._groups(entries, labels), {}
-        for entry in [entry for entry in entries if entry.name in group_of]:
-            with suppress(Damaged):
-                curves[entry.name] = self._curves.get(entry.version) or curves_of(entry)
-        self._curves = {e.version: curves[e.name] for e in entries if e.name in curves and not e.active}
-        kept = [entry for entry in entries if entry.name in curves]
+        read = self._read(entries)
+        kept = [entry for entry in entries if entry.name in read]
+        curves, group_of = {name: each.curves for name, each in read.items()}, self._groups(kept, labels)
+        sources = {n: (group_of[entry.name], read[entry.name].source) for n, entry in enumerate(kept)}
+        repeats = [kept[n].name for n in find_repeats(sources)] if wish.grouped else []
+        kept = [entry for entry in kept if entry.name not in repeats]
         metrics = [
             name for name in {n: 0 for found in curves.values() for n in found} if "(first)" not in name
         ]
@@ -97,19 +109,43 @@ class Comparer:
             [group_of[e.name] if wish.grouped else e.name for e in kept]
         ).items():
             members = [kept[n] for n in numbers]
-            groups.append(_group(label, members, [options[e.name][axis] for e in members if options[e.name]]))
+            scored = _of_one_length([entry for entry in members if read[entry.name].finished])
+            drawn = [options[entry.name][axis] for entry in members if options[entry.name]]
+            groups.append(_group(label, members, scored, drawn))
         groups.sort(key=lambda group: not len(group.x))
         left_out = [entry.name for entry in entries if entry.name not in curves]
         return Comparison(
-            Wish(metric, axis, wish.grouped), metrics, axes, groups, differences(groups), left_out
+            Wish(metric, axis, wish.grouped), metrics, axes, groups, differences(groups), left_out, repeats
         )
 
+    def _read(self, entries: Sequence[Entry]) -> dict[str, _Reading]:
+        """By name, of the runs that can be read."""
+        read = {}
+        for entry in entries:
+            with suppress(*UNREADABLE):
+                read[entry.name] = self._readings.get(entry.version) or _reading(entry)
+        self._readings = {e.version: read[e.name] for e in entries if e.name in read and not e.active}
+        return read
+
     def _groups(self, entries: Sequence[Entry], labels: Labels) -> dict[str, str]:
-        key = [(entry.name, entry.id, entry.config) for entry in entries], dict(labels)
+        """A longer run draws the same curve further, so length sets no run apart."""
+        key = [(entry.name, entry.id, entry.config, entry.attempt) for entry in entries], dict(labels)
         if key != self._grouped[0]:
-            runs = [_AnyLength(run.path) for run in readable(entries)]
-            self._grouped = key, dict(zip((run.name for run in runs), groups_of(runs, labels), strict=True))
+            groups = groups_of([entry.run for entry in entries], labels, any_length=True)
+            self._grouped = key, dict(zip((entry.name for entry in entries), groups, strict=True))
         return self._grouped[1]
+
+
+def _reading(entry: Entry) -> _Reading:
+    summary = entry.run.summary()
+    return _Reading(source_of(entry.run, summary), not unfinished(entry.run, summary), curves_of(entry))
+
+
+def _of_one_length(entries: list[Entry]) -> list[Entry]:
+    """Those of the commonest length, or the greatest of several."""
+    lengths = Counter(entry.total for entry in entries)
+    usual = max(lengths, key=lambda length: (lengths[length], length), default=0)
+    return [entry for entry in entries if entry.total == usual]
 
 
 def _placings(entry: Entry, curves: dict[str, Curve], metric: str) -> dict[str, Curve]:
@@ -127,11 +163,15 @@ def _placings(entry: Entry, curves: dict[str, Curve], metric: str) -> dict[str, 
     return placings
 
 
-def _group(label: str, entries: list[Entry], curves: list[Curve]) -> Group:
+def _group(label: str, entries: list[Entry], scored: list[Entry], curves: list[Curve]) -> Group:
     if not curves:
-        return Group(label, entries, np.zeros(0), np.zeros(0), np.zeros(0), np.zeros(0, np.int64))
+        empty = np.zeros(0)
+        return Group(label, entries, scored, empty, empty, empty, empty, empty, np.zeros(0, np.int64))
     return Group(
-        label, entries, *band([dossier.Curve("", cast(Integers, curve.x), curve.y) for curve in curves])
+        label,
+        entries,
+        scored,
+        *band([dossier.Curve("", cast(Integers, curve.x), curve.y) for curve in curves]),
     )
 
 

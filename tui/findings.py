@@ -10,13 +10,12 @@ from rich.table import Table
 from rich.text import Text
 
 from evoq.analysis.analysis import PUBLISHED, Analysis, analyze
-from evoq.analysis.groups import Labels
+from evoq.analysis.groups import Labels, members_of
 from evoq.analysis.likeness import Clusters
 from evoq.analysis.palette import Scale
 from evoq.analysis.survey import MEASURES
 from evoq.reports import document, tables
-from tui.actions import listing
-from tui.library import Entry, readable
+from tui.library import Entry
 from tui.look import MUTED, Look
 from tui.widgets.figure import Axis
 from tui.widgets.heatmap import Grid
@@ -32,10 +31,7 @@ class Findings(NamedTuple):
 
 
 def find(entries: Sequence[Entry], labels: Labels, look: Look) -> Findings:
-    runs = readable(entries, with_champion=True)
-    analysis, read = analyze(runs, labels), {run.name for run in runs}
-    unread = [entry.name for entry in entries if entry.name not in read]
-    notes = [*[f"Left out, as they cannot be read: {listing(unread)}."] * bool(unread), *analysis.notes]
+    analysis = analyze([entry.run for entry in entries], labels)
     blocks = [
         *(_table(tables.correlations(analysis, name), look) for name in PUBLISHED),
         *(_table(table, look) for lesson in analysis.lessons for table in tables.teaching(lesson)),
@@ -44,7 +40,7 @@ def find(entries: Sequence[Entry], labels: Labels, look: Look) -> Findings:
         *(_tree(analysis, name, look) for name in PUBLISHED),
         *(_table(table(analysis), look) for table in (tables.other_measures, tables.truth, tables.ranges)),
     ]
-    remarks: list[RenderableType] = [Text(look.spell(note), "yellow") for note in notes]
+    remarks: list[RenderableType] = [Text(look.spell(note), "yellow") for note in analysis.notes]
     # A few notes lead, since they qualify the figures. Many would bury them.
     parts = [remarks[:2], *blocks, remarks[2:]]
     return Findings(analysis, [line for part in parts if part for line in (*part, Text())])
@@ -93,7 +89,8 @@ def dendrogram(clusters: Clusters) -> list[str]:
 
 def order_of(analysis: Analysis, measure: str, clustered: bool) -> list[int]:
     """The critics by group, or as the leaves of the measure's tree. Only the paper's measures have one."""
-    grouped = [n for numbers in analysis.members.values() for n in numbers]
+    members = members_of([critic.group for critic in analysis.critics])
+    grouped = [n for numbers in members.values() for n in numbers]
     clusters = analysis.measures[measure].clusters
     return list(dict.fromkeys([*(clusters.order if clustered and clusters else []), *grouped]))
 

@@ -6,14 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from evoq.analysis.critics import USUAL_DISCOUNT, Critic, common_task, gather
-from evoq.analysis.groups import Labels, check_count, members_of
+from evoq.analysis.critics import USUAL_DISCOUNT, Critic, common_task, counted_members, critics_among
+from evoq.analysis.groups import Labels, check_count
 from evoq.analysis.likeness import Likeness, likeness
+from evoq.analysis.results import Results, read_results
 from evoq.analysis.space import PENDULUM, is_pendulum
 from evoq.analysis.statistics import FEWEST_FOR_INTERVAL, Estimate, estimate
 from evoq.analysis.survey import MEASURES, Portrait, pooled_states, survey
-from evoq.analysis.teaching import Lesson, lesson_of
-from evoq.arrays import Floats
+from evoq.analysis.teaching import Lesson, lessons_among, read_critics_and_lesson
+from evoq.arrays import Floats, Mask
 from evoq.config.seeds import Purpose, generator
 from evoq.errors import Mistake
 from evoq.store.run import Run
@@ -27,6 +28,9 @@ PUBLISHED = ("q", "signal")
 class Analysis:
     """`measures` has a `Likeness` for each of MEASURES, and `portraits` each critic's own figures.
 
+    Every critic has its row in the matrices, but only `members` are in the statistics. `twins` marks the
+    pairs that are one result twice.
+
     `analysis["q"]["matrix"]` and the like give what `evoq analyze --json` prints.
     """
 
@@ -37,6 +41,7 @@ class Analysis:
     """The name of the random critics' group."""
     control_portraits: list[Portrait] = field(repr=False)
     lessons: list[Lesson] = field(repr=False)
+    twins: Mask = field(repr=False)
     notes: list[str]
 
     @property
@@ -54,7 +59,7 @@ class Analysis:
 
     @property
     def members(self) -> dict[str, list[int]]:
-        return members_of([critic.group for critic in self.critics])
+        return counted_members(self.critics)
 
     def group_portraits(self) -> dict[str, list[Portrait]]:
         """Each group's, then the controls'."""
@@ -79,6 +84,7 @@ class Analysis:
         return {
             "critics": [
                 {"name": critic.name, "group": critic.group, "discount": critic.discount, **portrait}
+                | {"left_out": critic.left_out or None}
                 for critic, portrait in zip(self.critics, self.portraits, strict=True)
             ],
             "figures": {
@@ -92,29 +98,54 @@ class Analysis:
 
 def analyze(runs: Sequence[Run], labels: Labels | None = None) -> Analysis:
     """Raises `Mistake` if the runs have no critics, or critics that cannot be compared."""
-    gathered = gather(runs, labels)
+    return analyze_results(read_results(runs, labels, read_critics_and_lesson))
+
+
+def analyze_results(results: Results) -> Analysis:
+    gathered, lessons = critics_among(results), lessons_among(results)
     space, critics = PENDULUM if is_pendulum(common_task(gathered)) else None, gathered.critics
-    groups, visited = [critic.group for critic in critics], pooled_states(critics)
+    counted = [critic for critic in critics if not critic.left_out] or critics
+    groups, visited = [critic.group for critic in critics], pooled_states(counted)
     check_count(groups)
     control = "random"
     while control in groups:
         control += " control"
     with np.errstate(over="raise"):
         try:
-            matrices, portraits = survey([*critics, *_controls(critics, visited)], space, visited)
+            matrices, portraits = survey([*critics, *_controls(counted, visited)], space, visited)
         except FloatingPointError:
             largest = max(critics, key=lambda critic: np.abs(critic.weights).max())
             raise Mistake(f"{largest.name}'s weights are so large that Q overflows: leave it out") from None
-    measures = {name: likeness(matrices[name], groups, control, name in PUBLISHED) for name in MEASURES}
+    left_out, twins = [n for n, critic in enumerate(critics) if critic.left_out], _twins(critics)
+    measures = {
+        name: likeness(
+            matrix, groups, control, name in PUBLISHED, left_out, twins, 0 if name == "sign" else -1
+        )
+        for name, matrix in matrices.items()
+    }
+    notes = [*gathered.notes, *(note for lesson in lessons for note in lesson.notes)]
+    notes += [*_shared(critics, twins), *_undefined(critics, measures), *_too_few(critics)]
     return Analysis(
         critics,
         measures,
         portraits[: len(critics)],
         control,
         portraits[len(critics) :],
-        [lesson_of(run, labels) for run in runs if run.method == "teach"],
-        [*gathered.notes, *_undefined(critics, measures), *_too_few(groups)],
+        lessons,
+        twins,
+        list(dict.fromkeys(notes)),
     )
+
+
+def _twins(critics: list[Critic]) -> Mask:
+    return np.array([[a.source.repeats(b.source) for b in critics] for a in critics])
+
+
+def _shared(critics: list[Critic], twins: Mask) -> list[str]:
+    """One result can count in two groups, as a shorter and a longer run of one seed do."""
+    pairs = [(critics[n], critics[m]) for n, m in np.argwhere(np.triu(twins, 1))]
+    names = [f"{a.name} with {b.name}" for a, b in pairs if not (a.left_out or b.left_out)]
+    return [f"Pairs of a run with itself are left out: {_listing(names)}."] if names else []
 
 
 def _controls(critics: list[Critic], visited: Floats) -> list[Critic]:
@@ -139,10 +170,11 @@ def _undefined(critics: list[Critic], measures: dict[str, Likeness]) -> list[str
     return notes
 
 
-def _too_few(groups: list[str]) -> list[str]:
-    if len(groups) == 1:
+def _too_few(critics: list[Critic]) -> list[str]:
+    if len(critics) == 1:
         return ["There is only one critic, so there are no pairs to correlate: add more runs."]
-    small = [group for group, members in members_of(groups).items() if len(members) < FEWEST_FOR_INTERVAL]
+    members = counted_members(critics)
+    small = [group for group, numbers in members.items() if len(numbers) < FEWEST_FOR_INTERVAL]
     need = f"Pairs within a group and tests need 2 critics, and intervals {FEWEST_FOR_INTERVAL}"
     return (
         [f"{need}. These groups have fewer than {FEWEST_FOR_INTERVAL}: {_listing(small)}."] if small else []

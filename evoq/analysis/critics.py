@@ -9,8 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from evoq.analysis.forward import evaluate
-from evoq.analysis.groups import Labels, groups_of, label_for, names_of
+from evoq.analysis.groups import Labels, groups_of, label_for, members_of, regrouped
+from evoq.analysis.results import Results, Source, digest, find_repeats, read_results, repeat_notes
 from evoq.arrays import Array, Arrays, Doubles, Floats
+from evoq.config.base import Settings
 from evoq.config.catalogue import DERIVED
 from evoq.errors import Damaged, Mistake
 from evoq.networks.layout import Layout
@@ -25,7 +27,10 @@ USUAL_DISCOUNT = 0.99
 
 @dataclass(frozen=True, eq=False)
 class Critic:
-    """`visited` [n, observations] is a sample of the states that its actor met."""
+    """`visited` [n, observations] is a sample of the states that its actor met.
+
+    `left_out` says why it is in no statistic, and is "" if it counts. `settings` are its run's, if known.
+    """
 
     name: str
     group: str
@@ -35,6 +40,9 @@ class Critic:
     visited: Floats = field(repr=False)
     method: str = ""
     discount: float = USUAL_DISCOUNT
+    source: Source = field(default=Source(""), repr=False)
+    left_out: str = ""
+    settings: Settings | None = field(default=None, repr=False)
 
     def evaluate(
         self, observations: Array, actions: Array, along: int = 0, others: Array | None = None
@@ -44,7 +52,7 @@ class Critic:
 
 
 class Gathered(NamedTuple):
-    """`notes` say, a sentence each, which runs gave no critic and which are unfinished."""
+    """`notes` say, a sentence each, which runs gave no critic and which do not count."""
 
     critics: list[Critic]
     notes: list[str]
@@ -71,35 +79,63 @@ def snapshot_of(run: Run, done: int) -> Critic:
     return _from_arrays(run, arrays, f"{run.name}@{done}", run.method)[0]
 
 
-def gather(runs: Sequence[Run], labels: Labels | None = None) -> Gathered:
-    """The runs' critics, grouped, in order of runs and then of rows. There may be none.
+def read_critics(run: Run) -> None:
+    """Raises `Damaged` if the run should have critics, and they cannot be read."""
+    with suppress(Mistake):
+        _read(run, run.name, "")
 
-    A teaching run's copies of its critics count only if no other run has a critic.
-    """
-    check_labels(runs, labels)
+
+def gather(runs: Sequence[Run], labels: Labels | None = None) -> Gathered:
+    """The runs' critics, grouped, in order of runs and then of rows. There may be none."""
+    return critics_among(read_results(runs, labels, read_critics))
+
+
+def critics_among(results: Results) -> Gathered:
+    """A teaching run's copies of its critics count only if no other run has a critic."""
+    check_labels(results)
     critics: list[Critic] = []
-    notes: list[str] = []
-    for run, name, group in zip(runs, names_of(runs), groups_of(runs, labels), strict=True):
+    notes, labels = list(results.notes), results.labels
+    for run, name, group, _, source, left_out in results.readable:
         try:
-            critics += [] if run.method == "teach" else _read(run, name, group)
+            found = [] if run.method == "teach" else _read(run, name, group)
         except Mistake as error:
             notes.append(f"Left out: {error}.")
-        else:
-            if run.method != "teach" and (status := run.status) != "finished":
-                notes.append(f"{name} is {status}: its critic is the best at its last checkpoint.")
+            continue
+        if len(found) > 1:  # an import's rows have names, and so labels, of their own
+            found = [relabelled(critic, labels) for critic in found]
+        trained = run.method not in DERIVED
+        critics += [replace(c, source=source if trained else c.source, left_out=left_out) for c in found]
     if not critics:
-        copies = (critic for run in runs if run.method == "teach" for critic in unpack(run))
-        critics = list({(critic.name, critic.weights.tobytes()): critic for critic in copies}.values())
-    return Gathered([relabelled(critic, labels) for critic in critics], notes)
+        copies = (c for each in results.readable if each.run.method == "teach" for c in unpack(each.run))
+        critics = list({(c.name, c.source): relabelled(c, labels) for c in copies}.values())
+    critics, repeated = without_repeats(critics)
+    return Gathered(critics, [*notes, *repeated])
 
 
-def check_labels(runs: Sequence[Run], labels: Labels | None) -> None:
+def without_repeats(critics: Sequence[Critic]) -> Gathered:
+    """The same critics, with each repeat marked as left out."""
+    repeats = find_repeats({n: (c.group, c.source) for n, c in enumerate(critics) if not c.left_out})
+    marked = [
+        replace(critic, left_out=f"repeats {critics[repeats[n]].name}") if n in repeats else critic
+        for n, critic in enumerate(critics)
+    ]
+    return Gathered(marked, repeat_notes(repeats, [critic.name for critic in critics]))
+
+
+def counted_members(critics: Sequence[Critic]) -> dict[str, list[int]]:
+    """Each group's positions, of the critics that count."""
+    members = members_of([critic.group for critic in critics])
+    return {group: [n for n in numbers if not critics[n].left_out] for group, numbers in members.items()}
+
+
+def check_labels(results: Results) -> None:
     """A label that fits no run and no critic is a slip."""
-    if not labels:
+    if not results.labels:
         return
-    names = {*names_of(runs), *(run.name for run in runs)}
-    names |= {critic.name for run in runs if run.method in DERIVED for critic in critics_of(run)}
-    for pattern, label in labels.items():
+    names = {*results.damaged, *(name for each in results.readable for name in (each.name, each.run.name))}
+    derived = (each.run for each in results.readable if each.run.method in DERIVED)
+    names |= {critic.name for run in derived for critic in critics_of(run)}
+    for pattern, label in results.labels.items():
         if not label_for({pattern: label}, *names):
             raise Mistake(
                 f"the group {label!r} would be empty: none of the chosen runs is called {pattern!r}"
@@ -107,14 +143,14 @@ def check_labels(runs: Sequence[Run], labels: Labels | None) -> None:
 
 
 def relabelled(critic: Critic, labels: Labels | None) -> Critic:
-    return replace(critic, group=label_for(labels, critic.name) or critic.group)
+    return replace(critic, group=regrouped(critic.group, label_for(labels, critic.name)))
 
 
 def common_task(gathered: Gathered) -> TaskInfo:
     """The task of critics that are to be compared. Raises `Mistake` if they cannot be."""
     critics = gathered.critics
     if not critics:
-        reason = gathered.notes[0].removeprefix("Left out: ").rstrip(".") if gathered.notes else "none given"
+        reason = gathered.notes[-1].removeprefix("Left out: ").rstrip(".") if gathered.notes else "none given"
         raise Mistake(f"none of these runs has a critic ({reason}): choose eq, ddpg or imported runs")
     if len(critics) > MOST_CRITICS:
         raise Mistake(f"{len(critics):,} critics are too many at once: choose at most {MOST_CRITICS:,}")
@@ -123,6 +159,12 @@ def common_task(gathered: Gathered) -> TaskInfo:
         raise Mistake(
             f"{first.name} learned {first.task.name} and {other.name} learned {other.task.name}: "
             "compare the critics of one task at a time"
+        )
+    sizes = first.task.observations, first.task.actions
+    if other := next((c for c in critics if (c.task.observations, c.task.actions) != sizes), None):
+        raise Mistake(
+            f"{first.name} and {other.name} learned versions of {first.task.name} with different numbers of "
+            "observations or actions: compare the critics of one version at a time"
         )
     return first.task
 
@@ -147,6 +189,7 @@ def unpack(run: Run) -> list[Critic]:
                 layout=Layout.critic(task.observations, arrays[f"hidden.{n}"].tolist(), task.actions),
                 weights=arrays[f"critic.{n}"],
                 visited=arrays[f"visited.{n}"],
+                source=Source(digest([arrays[f"critic.{n}"]])),
                 **entry,
             )
             for n, entry in enumerate(json.loads(arrays["roster"].tobytes()))
@@ -166,9 +209,13 @@ def _from_arrays(run: Run, arrays: Arrays, name: str, group: str) -> list[Critic
     layout = Layout.critic(task.observations, config["critic"], task.actions)
     if rows.shape[1:] != (layout.size,) or not np.isfinite(rows).all():
         raise Damaged(f"{run.name}'s critic does not fit its config.toml: restore the run from a copy")
+    if arrays["visited"].shape[1:] != (task.observations,):
+        raise Damaged(f"{run.name}'s visited states do not fit its task: restore the run from a copy")
     names = [name] if len(rows) == 1 else [f"{name}[{row}]" for row in range(len(rows))]
-    discount = getattr(config, "discount", USUAL_DISCOUNT)
+    discount, visited = getattr(config, "discount", USUAL_DISCOUNT), arrays["visited"]
     return [
-        Critic(name, group, task, layout, weights, arrays["visited"], run.method, discount)
-        for name, weights in zip(names, rows, strict=True)
+        Critic(
+            name, group, task, layout, row, visited, run.method, discount, Source(digest([row])), "", config
+        )
+        for name, row in zip(names, rows, strict=True)
     ]

@@ -1,12 +1,13 @@
-"""Which runs belong together: those of one method and the same settings, unless they are labelled."""
+"""Which runs belong together: those of one method, settings and code, unless they are labelled."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import Any
 
 from evoq.config.resolve import ordered_names
-from evoq.config.words import as_typed
+from evoq.config.words import as_typed, natural_order
 from evoq.errors import Mistake
 from evoq.store.run import Run
 
@@ -17,6 +18,8 @@ INCIDENTAL = ("method", "seed", "checkpoint_seconds")
 """Settings that do not set runs of one method apart."""
 MOST_NAMED = 3
 MOST_GROUPS = 40
+IMPORTED = " (imported)"
+"""It ends the group of imported critics whose label is also a group of trained runs."""
 
 
 def names_of(runs: Sequence[Run]) -> list[str]:
@@ -32,19 +35,42 @@ def settings_of(run: Run) -> dict[str, Any]:
     return {name: values[name] for name in ordered_names(type(config)) if name not in INCIDENTAL}
 
 
-def groups_of(runs: Sequence[Run], labels: Labels | None = None) -> list[str]:
-    """Each run's group, such as "eq" or "eq population=64". An import's is its label, or else its name."""
+def groups_of(runs: Sequence[Run], labels: Labels | None = None, any_length: bool = False) -> list[str]:
+    """Each run's group, such as "eq" or "eq population=64". An import's is its label, or else its name.
+
+    Not even a label joins runs on different tasks or code. If `any_length`, length sets no run apart.
+    """
     settings, names = [settings_of(run) for run in runs], names_of(runs)
+    if any_length:
+        settings = [each | {f"{run.config.unit}s": 1} for run, each in zip(runs, settings, strict=True)]
     groups = [label_for(labels, run.name, name) for run, name in zip(runs, names, strict=True)]
-    for method in {run.method for run in runs}:
+    for method in {run.method for run in runs} - {"import"}:
         numbers = [n for n, run in enumerate(runs) if run.method == method and not groups[n]]
-        if method == "import":
-            found = [settings[n]["group"] or names[n] for n in numbers]
-        else:
-            found = _described(method, [settings[n] for n in numbers])
-        for n, group in zip(numbers, found, strict=True):
+        for n, group in zip(numbers, _described(method, [settings[n] for n in numbers]), strict=True):
             groups[n] = group
-    return groups
+    trained = {group for run, group in zip(runs, groups, strict=True) if run.method != "import"}
+    for n in [n for n, group in enumerate(groups) if not group]:
+        label = settings[n]["group"] or names[n]
+        groups[n] = label + IMPORTED if label in trained else label
+    groups = _split(groups, [f" on {run.task.name}" for run in runs])
+    return _split(groups, [f" (code {run.code[:8]})" if run.code else "" for run in runs])
+
+
+def _split(groups: list[str], suffixes: list[str]) -> list[str]:
+    """Add the suffixes in those groups where they differ. An empty one is unknown, and differs from none."""
+    found: dict[str, set[str]] = {}
+    for group, suffix in zip(groups, suffixes, strict=True):
+        found.setdefault(group, set()).add(suffix)
+    return [
+        group + suffix if len(found[group] - {""}) > 1 else group
+        for group, suffix in zip(groups, suffixes, strict=True)
+    ]
+
+
+def regrouped(group: str, label: str) -> str:
+    """`label`, if there is one, in place of a group. What was set apart by its code stays apart."""
+    code = re.search(r" \(code \w+\)$", group)
+    return label + (code[0] if code else "") if label else group
 
 
 def label_for(labels: Labels | None, *names: str) -> str:
@@ -67,11 +93,14 @@ def parse_labels(assignments: Iterable[str]) -> dict[str, str]:
 
 
 def members_of(groups: Sequence[str]) -> dict[str, list[int]]:
-    """Each group's positions, with groups in order of first appearance."""
+    """Each group's positions. Groups come as they first appear, or by number where only numbers differ."""
     members: dict[str, list[int]] = {}
     for n, group in enumerate(groups):
         members.setdefault(group, []).append(n)
-    return members
+    families: dict[str, list[str]] = {}
+    for group in members:
+        families.setdefault(re.sub(r"-?[0-9][-+0-9.,e]*", "0", group), []).append(group)
+    return {g: members[g] for family in families.values() for g in sorted(family, key=natural_order)}
 
 
 def check_count(groups: Iterable[str]) -> None:

@@ -1,8 +1,9 @@
 """From a matrix of pairs to figures for groups.
 
-Pairs that share a critic are not independent, so intervals resample critics and tests relabel them.
+Pairs that share a critic are not independent, so intervals leave out critics in turn and tests relabel them.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations, combinations_with_replacement
 from typing import Any, NamedTuple
@@ -12,7 +13,7 @@ import numpy as np
 from evoq.analysis import statistics
 from evoq.analysis.groups import members_of
 from evoq.analysis.survey import ratio
-from evoq.arrays import Doubles
+from evoq.arrays import Doubles, Mask
 
 
 class Pairs(NamedTuple):
@@ -75,26 +76,42 @@ class Likeness:
         }
 
 
-def likeness(matrix: Doubles, groups: list[str], control: str, clustered: bool = False) -> Likeness:
-    """`matrix` covers the critics whose `groups` are given, then the random controls. NaN is undefined."""
-    count, defined = len(groups), np.isfinite(matrix.diagonal())
-    members = {group: [n for n in numbers if defined[n]] for group, numbers in members_of(groups).items()}
-    everyone = members | {control: [n for n in range(count, len(matrix)) if defined[n]]}
+def likeness(
+    matrix: Doubles,
+    groups: list[str],
+    control: str,
+    clustered: bool = False,
+    left_out: Sequence[int] = (),
+    twins: Mask | None = None,
+    lowest: float = -1.0,
+) -> Likeness:
+    """`matrix` covers the critics whose `groups` are given, then the random controls. NaN is undefined.
+
+    No statistic has the critics `left_out`, or a pair that `twins` marks. Entries lie from `lowest` to 1.
+    """
+    count, usable = len(groups), np.isfinite(matrix.diagonal())
+    usable[list(left_out)] = False
+    members = {group: [n for n in numbers if usable[n]] for group, numbers in members_of(groups).items()}
+    everyone = members | {control: [n for n in range(count, len(matrix)) if usable[n]]}
+    pairs = matrix.copy()
+    np.fill_diagonal(pairs, np.nan)
+    if twins is not None:
+        pairs[:count, :count][twins] = np.nan
+    among = np.flatnonzero(usable[:count]).tolist()
     return Likeness(
         np.ma.masked_invalid(matrix[:count, :count]),
-        [_pairs(matrix, members, a, b) for a, b in combinations_with_replacement(members, 2)],
-        [_contrast(matrix, members, a, b) for a, b in combinations(members, 2)],
-        [_pairs(matrix, everyone, a, control) for a in everyone],
-        cluster(matrix[:count, :count], len(members)) if clustered else None,
+        [_pairs(pairs, members, a, b, lowest) for a, b in combinations_with_replacement(members, 2)],
+        [_contrast(pairs, members, a, b) for a, b in combinations(members, 2)],
+        [_pairs(pairs, everyone, a, control, lowest) for a in everyone],
+        cluster(matrix[:count, :count], among, sum(map(bool, members.values()))) if clustered else None,
     )
 
 
-def cluster(matrix: Doubles, groups: int) -> Clusters:
+def cluster(matrix: Doubles, among: list[int], groups: int) -> Clusters:
     """Figure 5 of Leite et al. (2020). The tree is cut into as many clusters as there are groups, or two."""
     from scipy.cluster import hierarchy
     from scipy.spatial.distance import pdist
 
-    among = np.flatnonzero(np.isfinite(matrix.diagonal())).tolist()
     if len(among) < 2:
         return Clusters(among, [], among, [1 if n in among else None for n in range(len(matrix))])
     tree = hierarchy.linkage(pdist(matrix[np.ix_(among, among)]), "average")
@@ -103,24 +120,20 @@ def cluster(matrix: Doubles, groups: int) -> Clusters:
     return Clusters(among, tree.tolist(), order, [labels.get(n) for n in range(len(matrix))])
 
 
-def _pairs(matrix: Doubles, members: dict[str, list[int]], a: str, b: str) -> Pairs:
-    block = _block(matrix, members[a], members[b])
+def _pairs(matrix: Doubles, members: dict[str, list[int]], a: str, b: str, lowest: float) -> Pairs:
+    block = matrix[np.ix_(members[a], members[b])]
     values = statistics.known(block[np.triu_indices(len(block), 1)] if a == b else block)
     if not len(values):
         return Pairs(a, b, None, None, 0)
-    figures = Pairs(a, b, float(values.mean()), float(values.std()), len(values))
-    if min(block.shape) < statistics.FEWEST_FOR_INTERVAL:
-        return figures
-    drawn = statistics.resamples(block.shape[0]), statistics.resamples(block.shape[1], int(a != b))
-    low, high = statistics.interval(_weighted_mean(block, *drawn))
-    return figures._replace(low=low, high=high)
+    ends = statistics.pairs_interval(block, a == b, lowest)
+    return Pairs(a, b, float(values.mean()), float(values.std()), len(values), *ends)
 
 
 def _contrast(matrix: Doubles, members: dict[str, list[int]], a: str, b: str) -> Contrast:
     sizes, both = (len(members[a]), len(members[b])), members[a] + members[b]
     if min(sizes) < statistics.FEWEST_FOR_TEST:
         return Contrast(a, b, None, None, None, None)
-    block, first = _block(matrix, both, both), statistics.relabellings(*sizes)
+    block, first = matrix[np.ix_(both, both)], statistics.relabellings(*sizes)
     second = 1 - first
     within_a, within_b = _weighted_mean(block, first, first), _weighted_mean(block, second, second)
     separation = (within_a + within_b) / 2 - _weighted_mean(block, first, second)
@@ -129,11 +142,6 @@ def _contrast(matrix: Doubles, members: dict[str, list[int]], a: str, b: str) ->
         return Contrast(a, b, None, None, None, None)
     p = statistics.p_value(separation), statistics.p_value(np.abs(difference))
     return Contrast(a, b, float(separation[0]), p[0], float(difference[0]), p[1])
-
-
-def _block(matrix: Doubles, rows: list[int], columns: list[int]) -> Doubles:
-    """Part of the matrix. A critic's likeness to itself is unknown, so that drawing it twice adds no pair."""
-    return np.where(np.equal.outer(rows, columns), np.nan, matrix[np.ix_(rows, columns)])
 
 
 def _weighted_mean(block: Doubles, rows: Doubles, columns: Doubles) -> Doubles:

@@ -1,12 +1,13 @@
 """Pictures of a critic, at any resolution."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from evoq.analysis.critics import Critic
+from evoq.analysis.groups import members_of
 from evoq.analysis.space import Axis, Dimensions, dimensions_of
 from evoq.arrays import Doubles
 from evoq.errors import Mistake, unknown
@@ -57,6 +58,17 @@ class Picture:
     x: Axis
     y: Axis
     held: dict[Axis, float]
+
+
+def on_common_axes(critics: Sequence[Critic]) -> list[Critic]:
+    """Those of one task pool their visited states, so that their maps span and hold the same states."""
+    shared: dict[int, Critic] = {}
+    tasks = [f"{c.task.name} {c.task.observations} {c.task.actions}" for c in critics]
+    for numbers in members_of(tasks).values():
+        samples = {critics[n].visited.tobytes(): critics[n].visited for n in numbers}
+        visited, task = np.concatenate([samples[key] for key in sorted(samples)]), critics[numbers[0]].task
+        shared |= {n: replace(critics[n], task=task, visited=visited) for n in numbers}
+    return [shared[n] for n in range(len(critics))]
 
 
 def picture(

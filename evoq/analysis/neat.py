@@ -204,6 +204,13 @@ def _car_map(graph: Graph, scale: float, what: str) -> ValueMap:
     )
 
 
+def read_views(run: Run) -> None:
+    """Read all that a report shows of a finished run, so that any damage shows."""
+    if run.status == "finished":
+        for view in (species_history, baldwin, final_return, value_map):
+            view(run)
+
+
 def variant(settings: Settings) -> str:
     """The method as the paper names it, such as "softmax NEAT+Q"."""
     if not isinstance(settings, NeatSettings):

@@ -105,21 +105,27 @@ class Dimensions:
 
 
 def dimensions_of(task: TaskInfo, visited: Floats) -> Dimensions:
-    """θ and ω for the pendulum. Otherwise each observation, over its bounds or else the states visited."""
+    """θ and ω for the pendulum. Otherwise each observation, over its bounds or else the states visited.
+
+    The usual state is then the visited one that is nearest to their median.
+    """
     if is_pendulum(task):
         states = PENDULUM.across, PENDULUM.held.resized(81)
         return Dimensions(states, (PENDULUM.action,), np.zeros(3), lambda at: PENDULUM.observe(*at.T))
     seen = visited[np.isfinite(visited).all(axis=1)].astype(float)
-    seen = seen if len(seen) else np.outer([-1.0, 1.0], np.ones(task.observations))
+    seen = seen if len(seen) else np.outer([-1.0, 0.0, 1.0], np.ones(task.observations))
+    offsets = (seen - np.median(seen, axis=0)) / np.where(np.ptp(seen, axis=0) > 0, seen.std(axis=0), 1)
+    usual = seen[np.square(offsets).sum(axis=1).argmin()]
     bounds = np.array([task.observation_low, task.observation_high])
     low, high = np.where(np.abs(bounds) < UNBOUNDED, bounds, [seen.min(axis=0), seen.max(axis=0)])
+    low, high = np.minimum(low, usual), np.maximum(high, usual)  # some tasks stray beyond their bounds
     high = np.where(high > low, high, low + 1)
     spans = zip(task.observation_names, low.tolist(), high.tolist(), strict=True)
     names = [("a", "action")] if task.actions == 1 else [(f"a{n}", f"a{n}") for n in range(task.actions)]
     return Dimensions(
         tuple(Axis(name, name, least, most, 81) for name, least, most in spans),
         tuple(replace(PENDULUM.action, symbol=symbol, word=word) for symbol, word in names),
-        np.concatenate([np.clip(np.median(seen, axis=0), low, high), np.zeros(task.actions)]),
+        np.concatenate([usual, np.zeros(task.actions)]),
         lambda at: at,
     )
 

@@ -1,6 +1,11 @@
-"""Intervals and tests whose unit is the run. They are seeded, so the same runs give the same figures."""
+"""Intervals and tests whose unit is the run. They are seeded, so the same runs give the same figures.
+
+Every interval is Student's t on the jackknife over runs. For a mean that is the usual t interval, and for a
+difference of means it is Welch's.
+"""
 
 import math
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import combinations
 from typing import NamedTuple
@@ -10,13 +15,15 @@ from numpy.typing import ArrayLike
 
 from evoq.arrays import Doubles
 
-RESAMPLES = 4000
+RELABELLINGS = 4000
 FEWEST_FOR_INTERVAL = 3
 FEWEST_FOR_TEST = 2
 
+Interval = tuple[float | None, float | None]
+
 
 class Estimate(NamedTuple):
-    """Mean, standard deviation (ddof 0) and 95% bootstrap interval of the mean. None where undefined."""
+    """Mean, standard deviation (ddof 0) and 95% interval of the mean. None where undefined."""
 
     n: int
     mean: float | None = None
@@ -36,28 +43,84 @@ def estimate(values: ArrayLike) -> Estimate:
     sample = known(values)
     if not (n := len(sample)):
         return Estimate(0)
-    ends = interval(resamples(n) @ sample / n) if n >= FEWEST_FOR_INTERVAL else (None, None)
+    _, low, high = (float(part[0]) for part in mean_interval(sample[:, None]))
+    ends = (low, high) if n >= FEWEST_FOR_INTERVAL else (None, None)
     return Estimate(n, float(sample.mean()), float(sample.std()), *ends)
 
 
-def interval(replicates: Doubles) -> tuple[float | None, float | None]:
-    """The middle 95%."""
-    if not len(replicates := known(replicates)):
+def mean_interval(values: Doubles) -> tuple[Doubles, Doubles, Doubles]:
+    """Each column's mean and 95% interval, from values [runs, columns]. NaN is unknown, given or returned."""
+    present = np.isfinite(values)
+    counts = np.where(present.any(axis=0), present.sum(axis=0), np.nan)
+    mean = np.where(present, values, 0).sum(axis=0) / counts
+    variance = np.square(np.where(present, values - mean, 0)).sum(axis=0) / counts
+    freedom = np.where(counts >= FEWEST_FOR_INTERVAL, counts - 1, np.nan)
+    margin = _margin(variance / freedom, freedom)
+    return mean, mean - margin, mean + margin
+
+
+def difference_interval(first: ArrayLike, second: ArrayLike) -> Interval:
+    """For the first group's mean minus the second's."""
+    a, b = known(first), known(second)
+    if min(len(a), len(b)) < FEWEST_FOR_INTERVAL:
         return None, None
-    low, high = np.quantile(replicates, [0.025, 0.975])
+    difference, margin = a.mean() - b.mean(), _margin(*_welch_error(a, b))
+    return float(difference - margin), float(difference + margin)
+
+
+def pairs_interval(block: Doubles, within: bool, lowest: float = -1.0) -> Interval:
+    """For the mean of correlations [n, m] between two groups' runs, or `within` one. NaN is no pair.
+
+    It is formed on Fisher's z scale, so it stays between `lowest` and 1.
+    """
+    present = np.isfinite(block)
+    if min(present.any(axis=0).sum(), present.any(axis=1).sum()) < FEWEST_FOR_INTERVAL:
+        return None, None
+    centre, radius = (1 + lowest) / 2, (1 - lowest) / 2
+    values = np.where(present, (block - centre) / radius, 0)
+    total, count = values.sum(), present.sum()
+    # Within a group, a run has both a row and a column. Runs come in pairs there, so n - 2 are free.
+    axes, share = ((1,), 2) if within else ((1, 0), 1)
+    variances, freedoms = [], []
+    for axis in axes:
+        sums, counts = (share * part.sum(axis)[present.any(axis)] for part in (values, present))
+        if (counts == count).any():  # one run is in every pair
+            return None, None
+        variances.append((len(sums) - 1) * np.var((total - sums) / (count - counts)))
+        freedoms.append(len(sums) - share)
+    mean = np.clip(total / count, -1 + 1e-12, 1 - 1e-12)
+    margin = _margin(*_combined(variances, freedoms)) / (1 - mean**2)
+    low, high = centre + radius * np.tanh(np.arctanh(mean) + np.array([-margin, margin]))
     return float(low), float(high)
+
+
+def _margin(variance: ArrayLike, freedom: ArrayLike) -> Doubles:
+    """Half the width of a 95% interval, from an estimate's variance and its degrees of freedom."""
+    from scipy.special import stdtrit  # scipy.stats takes several times as long to import
+
+    return np.asarray(stdtrit(freedom, 0.975) * np.sqrt(variance))
+
+
+def _combined(variances: Sequence[float], freedoms: Sequence[int]) -> tuple[float, float]:
+    """The sum of independent variances, and Satterthwaite's degrees of freedom."""
+    if not (total := sum(variances)):
+        return 0.0, sum(freedoms)
+    return total, 1 / sum((part / total) ** 2 / n for part, n in zip(variances, freedoms, strict=True))
+
+
+def _welch_error(*groups: Doubles) -> tuple[float, float]:
+    return _combined([g.var(ddof=1) / len(g) for g in groups], [len(g) - 1 for g in groups])
 
 
 def welch(first: ArrayLike, second: ArrayLike) -> float | None:
     """The two-sided p of Welch's t-test. None if a side has under two values, or neither varies."""
-    from scipy.special import stdtr  # scipy.stats takes several times as long to import
+    from scipy.special import stdtr
 
     a, b = known(first), known(second)
     if min(len(a), len(b)) < FEWEST_FOR_TEST or not (np.ptp(a) or np.ptp(b)):
         return None
-    errors = np.array([a.var(ddof=1) / len(a), b.var(ddof=1) / len(b)])
-    freedom = 1 / ((errors / errors.sum()) ** 2 / [len(a) - 1, len(b) - 1]).sum()
-    return float(2 * stdtr(freedom, -abs(a.mean() - b.mean()) / math.sqrt(errors.sum())))
+    variance, freedom = _welch_error(a, b)
+    return float(2 * stdtr(freedom, -abs(a.mean() - b.mean()) / math.sqrt(variance)))
 
 
 def permutation(first: ArrayLike, second: ArrayLike) -> float | None:
@@ -78,21 +141,13 @@ def p_value(statistics: Doubles) -> float | None:
 
 
 @lru_cache(maxsize=16)
-def resamples(n: int, side: int = 0) -> Doubles:
-    """How often each of n runs is drawn, [RESAMPLES, n]. Two sides are drawn independently."""
-    draws = np.random.default_rng([n, side]).integers(n, size=(RESAMPLES, n))
-    places = draws + n * np.arange(RESAMPLES)[:, None]
-    return np.bincount(places.ravel(), minlength=places.size).reshape(-1, n).astype(np.float64)
-
-
-@lru_cache(maxsize=16)
 def relabellings(first: int, second: int) -> Doubles:
     """Rows that mark the first group's runs with 1: the true one, then all others or a sample of them."""
     truth = np.repeat([1.0, 0.0], [first, second])
-    if math.comb(first + second, first) <= RESAMPLES:
+    if math.comb(first + second, first) <= RELABELLINGS:
         chosen = np.array(list(combinations(range(first + second), first)))
         marks = np.zeros((len(chosen), len(truth)))
         np.put_along_axis(marks, chosen, 1.0, axis=1)
         return marks
-    shuffled = np.random.default_rng([first, second]).permuted(np.tile(truth, (RESAMPLES - 1, 1)), axis=1)
+    shuffled = np.random.default_rng([first, second]).permuted(np.tile(truth, (RELABELLINGS - 1, 1)), axis=1)
     return np.vstack([truth, shuffled])

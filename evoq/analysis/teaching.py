@@ -6,11 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evoq.analysis.critics import Critic, relabelled, unpack
-from evoq.analysis.groups import Labels, members_of
+from evoq.analysis.critics import Critic, counted_members, read_critics, relabelled, unpack, without_repeats
+from evoq.analysis.groups import Labels
+from evoq.analysis.results import Results
 from evoq.analysis.statistics import Estimate, estimate, permutation, welch
 from evoq.analysis.survey import ratio
 from evoq.arrays import Doubles
+from evoq.config.base import Settings
 from evoq.store.run import Run
 
 EARLY = 50
@@ -51,10 +53,12 @@ class Lesson:
     name: str
     critics: list[Critic]
     courses: list[Course]
+    settings: Settings
+    notes: list[str]
 
     @property
     def members(self) -> dict[str, list[int]]:
-        return members_of([critic.group for critic in self.critics])
+        return counted_members(self.critics)
 
     @property
     def broken(self) -> int:
@@ -82,7 +86,7 @@ class Lesson:
             }
             for period in self.periods()
         ]
-        critics = [{"name": critic.name, "group": critic.group} for critic in self.critics]
+        critics = [{"name": c.name, "group": c.group, "left_out": c.left_out or None} for c in self.critics]
         return {"name": self.name, "critics": critics, "broken": self.broken, "periods": periods}
 
 
@@ -96,7 +100,7 @@ def differences(samples: dict[str, Any]) -> list[Difference]:
 
 def lesson_of(run: Run, labels: Labels | None = None) -> Lesson:
     """A teaching run's results so far. Its critics keep the groups that they had, unless labelled anew."""
-    critics = [relabelled(critic, labels) for critic in unpack(run)]
+    critics, notes = without_repeats([relabelled(critic, labels) for critic in unpack(run)])
     shape = len(critics), run.config["pupils"]
     scores: dict[str, dict[int, list[float | None]]] = {}
     for row in run.rows("pupils") if "pupils" in run.streams else []:
@@ -109,4 +113,20 @@ def lesson_of(run: Run, labels: Labels | None = None) -> Lesson:
             courses.append(
                 Course(actor, list(whole), np.array(list(whole.values()), float).reshape(-1, *shape))
             )
-    return Lesson(run.name, critics, courses)
+    return Lesson(run.name, critics, courses, run.config, notes)
+
+
+def lessons_among(results: Results) -> list[Lesson]:
+    """Each teaching run's, but for repeats. An unfinished one has whole assessments, which stand."""
+    return [
+        lesson_of(each.run, results.labels)
+        for each in results.readable
+        if each.run.method == "teach" and not (each.left_out and each.summary["status"] == "finished")
+    ]
+
+
+def read_critics_and_lesson(run: Run) -> None:
+    """Read all that an analysis takes from a run, so that any damage shows."""
+    read_critics(run)
+    if run.method == "teach":
+        lesson_of(run)

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import quote
 
 from evoq.config.words import printable
-from evoq.store.export import as_csv
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
@@ -86,12 +85,3 @@ def markdown(block: Block, file: str = "") -> str:
         case Data(stem, about):
             return f"Data: [{escape(stem)}.csv]({quote(file)}), {escape(about)}"
     return _line(block)
-
-
-def tidy_csv(rows: list[dict[str, Any]]) -> bytes:
-    """Text that a spreadsheet would take for a formula gets a leading apostrophe."""
-    texts = {cell for row in rows for cell in row.values() if isinstance(cell, str)}
-    safe = {text: "'" * text.lstrip().startswith(("=", "+", "-", "@")) + printable(text) for text in texts}
-    if any(text != shown for text, shown in safe.items()):
-        rows = [{key: safe.get(cell, cell) for key, cell in row.items()} for row in rows]
-    return as_csv(rows)

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from itertools import cycle
 from textwrap import fill
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -15,11 +15,11 @@ from evoq.analysis.analysis import PUBLISHED, Analysis
 from evoq.analysis.critics import Critic
 from evoq.analysis.maps import KINDS, Picture, describe_held, picture
 from evoq.analysis.palette import Scale
-from evoq.analysis.space import dimensions_of, is_pendulum
-from evoq.analysis.statistics import estimate
+from evoq.analysis.space import dimensions_of
+from evoq.analysis.statistics import mean_interval
 from evoq.analysis.survey import MEASURES
 from evoq.analysis.teaching import Lesson
-from evoq.arrays import Doubles
+from evoq.arrays import Doubles, Integers
 from evoq.config.words import printable
 from evoq.reports.document import Figure
 from evoq.reports.dossier import Curve, Entry
@@ -77,8 +77,8 @@ def learning_curves(groups: dict[str, list[Entry]], colours: Colours, canvas: Ca
                 linewidth=0.6,
                 alpha=max(0.06, 0.8 / len(curves) ** 0.5),
             )
-        steps, mean, deviation, counts = band(curves)
-        axes.fill_between(steps, mean - deviation, mean + deviation, color=colours[group], alpha=0.15, lw=0)
+        steps, mean, _, low, high, counts = band(curves)
+        axes.fill_between(steps, low, high, color=colours[group], alpha=0.15, lw=0)
         axes.plot(steps, mean, color="black", linewidth=1.4, marker="o" if len(steps) == 1 else None)
         n = f"{counts.max()}" + f", falling to {counts.min()}" * bool(np.ptp(counts))
         units = " or ".join(dict.fromkeys(curve.unit for curve in curves))
@@ -89,19 +89,29 @@ def learning_curves(groups: dict[str, list[Entry]], colours: Colours, canvas: Ca
             first.autoscale()
 
 
-def band(curves: Sequence[Curve]) -> tuple[Any, Doubles, Doubles, Any]:
-    """Steps, and at each the mean, SD and count of the runs that span it."""
+class Band(NamedTuple):
+    """At each step: the mean, SD, 95% interval and count of the runs that span it. NaN is no interval."""
+
+    steps: Doubles
+    mean: Doubles
+    deviation: Doubles
+    low: Doubles
+    high: Doubles
+    counts: Integers
+
+
+def band(curves: Sequence[Curve]) -> Band:
     steps = np.unique(np.concatenate([curve.steps for curve in curves]))
     values = np.array([np.interp(steps, curve.steps, curve.best, np.nan, np.nan) for curve in curves])
-    return steps, np.nanmean(values, axis=0), np.nanstd(values, axis=0), np.isfinite(values).sum(axis=0)
+    mean, low, high = mean_interval(values)
+    return Band(steps, mean, np.nanstd(values, axis=0), low, high, np.isfinite(values).sum(axis=0))
 
 
 def teaching_curves(lesson: Lesson, colours: Colours, canvas: Canvas) -> None:
     all_axes = panels(canvas, len(lesson.courses))
     for axes, course in zip(all_axes, lesson.courses, strict=True):
         for group, numbers in lesson.members.items():
-            found = [estimate(means) for means in course.means[:, numbers]]
-            mean, low, high = np.array([(each.mean, each.low, each.high) for each in found], float).T
+            mean, low, high = mean_interval(course.means[:, numbers].T)
             axes.fill_between(course.episodes, low, high, color=colours[group], alpha=0.2, lw=0)
             axes.plot(course.episodes, mean, color=colours[group], marker="o" if len(mean) == 1 else None)
         axes.set(title=f"actor {course.actor}", xlabel="episode", ylabel="return")
@@ -113,14 +123,17 @@ def teaching_curves(lesson: Lesson, colours: Colours, canvas: Canvas) -> None:
 
 
 def slices(critics: Sequence[Critic], kind: str, canvas: Canvas) -> None:
-    """A row for each critic, on a scale of its own, at the lowest, middle and highest ω, or second state."""
-    states = [dimensions_of(critic.task, critic.visited).states for critic in critics]
-    cuts = [axes[1].resized(3).points.tolist() if len(axes) > 1 else [None] for axes in states]
+    """A row for each critic, on a scale of its own, at the lowest, usual and highest ω, or second state.
+
+    The critics are `on_common_axes`.
+    """
+    dimensions = dimensions_of(critics[0].task, critics[0].visited)
+    omegas: list[float | None] = [None]
+    if len(dimensions.states) > 1:
+        omegas = [dimensions.states[1].low, dimensions.usual[1], dimensions.states[1].high]
     canvas.set_size_inches(10, 0.4 + 1.6 * len(critics))
-    grid = canvas.subplots(
-        len(critics), len(cuts[0]), sharex=is_pendulum(critics[0].task), sharey=True, squeeze=False
-    )
-    for row, critic, omegas in zip(grid, critics, cuts, strict=True):
+    grid = canvas.subplots(len(critics), len(omegas), sharex=True, sharey=True, squeeze=False)
+    for row, critic in zip(grid, critics, strict=True):
         pictures = [picture(critic, kind, omega) for omega in omegas]
         scale = Scale.fitting(np.array([each.values for each in pictures]), KINDS[kind].signed)
         for axes, each in zip(row, pictures, strict=True):
@@ -130,8 +143,7 @@ def slices(critics: Sequence[Critic], kind: str, canvas: Canvas) -> None:
                     [_title(critic), *(describe_held({axis: at}) for axis, at in list(each.held.items())[:1])]
                 )
             )
-            if is_pendulum(critic.task):  # elsewhere each critic has its own ranges
-                axes.label_outer()
+            axes.label_outer()
         canvas.colorbar(image, ax=row, pad=0.01, aspect=12, extend="both" if scale.signed else "neither")
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from evoq.analysis import neat
 from evoq.analysis.statistics import estimate
 from evoq.config.words import score
-from evoq.reports import tables
+from evoq.reports import published, tables
 from evoq.reports.document import Block, Data, Figure, Heading, Table
 from evoq.reports.dossier import Dossier, Entry
 from evoq.reports.figures import INKS, panels, short
@@ -28,7 +28,7 @@ FAINTEST = 0.04
 def section(dossier: Dossier) -> Iterator[Block]:
     groups = {
         group: scored
-        for group, entries in dossier.groups(trained=True).items()
+        for group, entries in dossier.scored().items()
         if (
             scored := [
                 each for each in entries if each.run.method in neat.METHODS and _fitness(each) is not None
@@ -40,9 +40,13 @@ def section(dossier: Dossier) -> Iterator[Block]:
     yield Heading("NEAT and Q-learning")
     yield (
         "Published figures are from Whiteson and Stone, “Evolutionary function approximation for "
-        "reinforcement learning” (JMLR 2006), and are for the paper preset's 1,000,000 episodes."
+        "reinforcement learning” (JMLR 2006), and are for the paper preset's 1,000,000 episodes. "
+        "They stand beside only those groups that have its settings."
     )
     rows = [row for group, entries in groups.items() for row in _beside_published(group, entries)]
+    ours = [row for row in rows if row[0]]
+    apart = dict.fromkeys(tuple(row[1:]) for row in rows if not row[0])
+    rows = [*ours, *(["the paper", *row] for row in apart)]
     yield Table("Beside the paper", ["group", "measure", "ours, mean ± SD", "published"], rows, 2)
     rows = [
         [each.name, f"{each.mean:.0f} ± {each.error:.0f}", str(each.episodes), f"{each.published:.0f}"]
@@ -66,11 +70,16 @@ def _fitness(entry: Entry) -> float | None:
 
 
 def _beside_published(group: str, entries: list[Entry]) -> Iterator[list[str]]:
+    """A published figure that is not of this group's like has a row of its own, with no group."""
+    as_published = all(published.follows_paper(entry.run.config) for entry in entries)
     for measures in zip(*(neat.beside_published(entry.run) for entry in entries), strict=True):
         ours = estimate(np.array([each.ours for each in measures], float))
         alike = len({each.label for each in measures}) == 1  # a label may join unlike methods
         label = measures[0].label if alike else measures[0].label.partition(": ")[2]
-        yield [group, label, tables.spread(ours, 1), score(measures[0].published if alike else None)]
+        theirs = measures[0].published if alike else None
+        yield [group, label, tables.spread(ours, score), score(theirs if as_published else None)]
+        if theirs is not None and not as_published:
+            yield ["", f"{label}, in {entries[0].run.task.name}", tables.NONE, score(theirs)]
 
 
 def _baldwin(groups: dict[str, list[Entry]]) -> Iterator[Block]:

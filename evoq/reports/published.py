@@ -1,14 +1,23 @@
-"""Results of Leite, Candadai and Izquierdo (2020), to set beside ours."""
+"""Results of Leite, Candadai and Izquierdo (2020), and which of ours a published value may stand beside."""
 
 from collections.abc import Sequence
 
 from evoq.analysis.critics import Critic
+from evoq.analysis.groups import IMPORTED, INCIDENTAL
+from evoq.analysis.neat import CAR, JOBS
+from evoq.config.actor_critic import FittingSettings
+from evoq.config.base import Settings
+from evoq.config.resolve import layered
 
 CITATION = (
     "Leite, Candadai and Izquierdo, “Reinforcement learning beyond the Bellman equation: exploring critic "
     "objectives using evolution”, ALIFE 2020"
 )
 METHODS = {"ddpg": "DDPG", "eq": "eQ"}
+CRITIC = (20, 10)
+TASKS = ("pendulum", "Pendulum-v1", CAR, JOBS)
+VARIED = ("task", "selection", "inheritance")
+"""Settings that the papers' own experiments differ in."""
 
 TEACHING = {
     ("5", 50): ("-1129.5 ± 194.5 *", "-1347.2 ± 176.8 *"),
@@ -40,7 +49,32 @@ def teaching_lead(actor: str, episodes: int) -> float | None:
     return mean_of(row[1]) - mean_of(row[0]) if row else None
 
 
+def follows_paper(settings: Settings) -> bool:
+    """Whether a run has the settings of its method's paper, on one of that paper's tasks."""
+    ours = settings.model_dump(exclude=set(INCIDENTAL))
+    varied = {name: ours[name] for name in VARIED if name in ours}
+    return settings.task in TASKS and any(
+        ours == layered(settings.method, preset, varied).model_dump(exclude=set(INCIDENTAL))
+        for preset in ("paper", "paper-code")
+        if preset in settings.presets
+    )
+
+
+def teaches_as_published(settings: Settings) -> bool:
+    """Whether a teaching run's actors learn as those of Table 1 did."""
+    paper = layered("teach", "paper")
+    names = FittingSettings.model_fields.keys() - Settings.model_fields.keys()
+    return settings.task in TASKS and all(settings[name] == paper[name] for name in names)
+
+
 def counterpart(critics: Sequence[Critic]) -> str:
-    """The paper's method for one group's critics, or "". Imports match by a label of "eq" or "ddpg"."""
-    found = {critic.group.lower() if critic.method == "import" else critic.method for critic in critics}
+    """The paper's method that all of a group's critics were made by, or ""."""
+    found = set(map(_method_of, critics))
     return found.pop() if len(found) == 1 and found <= METHODS.keys() else ""
+
+
+def _method_of(critic: Critic) -> str:
+    """An import is taken at its word, which is a label of "eq" or "ddpg"."""
+    if critic.method == "import":
+        return critic.group.removesuffix(IMPORTED).lower() if critic.layout.widths[1:-1] == CRITIC else ""
+    return critic.method if critic.settings and follows_paper(critic.settings) else ""

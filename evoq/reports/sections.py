@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from importlib.metadata import version
 from itertools import combinations
 from typing import Any
 
@@ -12,10 +11,11 @@ import numpy as np
 
 from evoq.analysis.analysis import CONTROLS, PUBLISHED, Analysis
 from evoq.analysis.critics import USUAL_DISCOUNT, Critic
+from evoq.analysis.maps import describe_held, on_common_axes
 from evoq.analysis.optimal import TrueCritic
-from evoq.analysis.statistics import RESAMPLES, estimate, known
+from evoq.analysis.space import dimensions_of
+from evoq.analysis.statistics import RELABELLINGS, estimate, known
 from evoq.analysis.teaching import Lesson, differences
-from evoq.config.resolve import resolve
 from evoq.config.words import as_typed, duration, score
 from evoq.reports import figures, neat, published, tables
 from evoq.reports.document import Block, Bullets, Data, Figure, Heading, Table
@@ -25,6 +25,8 @@ Section = Callable[[Dossier], Iterator[Block]]
 
 MOST_PICTURED = 6
 """Groups whose maps are drawn."""
+MOST_HELD = 30
+"""Observations whose held values are written out."""
 
 
 def overview(dossier: Dossier) -> Iterator[Block]:
@@ -33,12 +35,13 @@ def overview(dossier: Dossier) -> Iterator[Block]:
     compared = f" Critics compared: {tables.sizes(dossier.analysis)}." if dossier.analysis else ""
     yield f"Runs, by group: {counts}.{compared}"
     yield (
-        "The unit of every statistic is the run, or an imported row. SDs have ddof 0. Intervals are 95% "
-        f"percentile bootstraps. Permutation tests are exact up to {RESAMPLES:,} relabellings, and sampled "
-        "beyond. No p is corrected for multiple tests. A dash marks what is undefined or unmeasured."
+        "The unit of every statistic is the run, or an imported row, and each counts once. SDs have ddof 0. "
+        "Intervals are Student's t on the jackknife over runs. Permutation tests are exact up to "
+        f"{RELABELLINGS:,} relabellings, and sampled beyond. No p is corrected for multiple tests. A dash "
+        "marks what is undefined or unmeasured."
     )
     if dossier.analysis or dossier.lessons:
-        others = [group for group, entries in dossier.groups(trained=True).items() if _departs(entries)]
+        others = [group for group, entries in dossier.scored().items() if _departs(entries)]
         caution = f" These groups differ from the paper's settings: {', '.join(others)}." * bool(others)
         yield f"Published results, and numbered tables and figures, follow {published.CITATION}.{caution}"
     if dossier.notes:
@@ -46,7 +49,7 @@ def overview(dossier: Dossier) -> Iterator[Block]:
 
 
 def scores(dossier: Dossier) -> Iterator[Block]:
-    if not (groups := dossier.groups(trained=True)):
+    if not (groups := dossier.scored()):
         return
     held_out = {group: known([_score(entry, "held_out") for entry in each]) for group, each in groups.items()}
     tasks = {group: entries[0].settings["task"] for group, entries in groups.items()}
@@ -54,8 +57,8 @@ def scores(dossier: Dossier) -> Iterator[Block]:
     for group, values in held_out.items():
         found, fitness = estimate(values), estimate([_score(entry, "fitness") for entry in groups[group]])
         middle = [score(float(measure(values)) if found.n else None) for measure in (np.median, np.max)]
-        sample = tables.spread(found, 1), tables.span(found.low, found.high, 1)
-        rows.append([group, tasks[group], str(found.n), *sample, *middle, tables.spread(fitness, 1)])
+        sample = tables.spread(found, score), tables.span(found.low, found.high, score)
+        rows.append([group, tasks[group], str(found.n), *sample, *middle, tables.spread(fitness, score)])
     yield Heading("Scores")
     yield "Fitness is measured on the starts that selected a champion, and the held-out score on others."
     header = ["group", "task", "n", "held out, mean ± SD", "95% interval", "median", "best", "fitness"]
@@ -65,20 +68,15 @@ def scores(dossier: Dossier) -> Iterator[Block]:
         for task in dict.fromkeys(tasks.values())
     ]
     yield tables.differences("Tests on held-out scores", ["task"], cases)
-    if costs := [[group, *cost] for group, entries in groups.items() if (cost := _cost(entries))]:
-        yield Table("Mean cost of a run", ["group", "updates", "time"], costs)
+    costs = [[group, *_cost(entries)] for group, entries in groups.items()]
+    yield Table("Mean cost of a run", ["group", "updates", "time"], costs)
 
 
 def learning(dossier: Dossier) -> Iterator[Block]:
-    groups = {
-        group: begun
-        for group, entries in dossier.groups(trained=True).items()
-        if (begun := [entry for entry in entries if len(entry.curve.steps)])
-    }
-    if not groups:
+    if not (groups := dossier.plotted()):
         return
     yield Heading("Learning")
-    caption = "Figure 2. The best member's fitness: each run, and their mean ± SD."
+    caption = "Figure 2. The best member's fitness: each run, and their mean with its 95% interval."
     yield Figure("learning", caption, partial(figures.learning_curves, groups, _colours(dossier)))
     rows = [
         {"run": entry.name, "group": group, "unit": entry.curve.unit, "step": step, "best": best}
@@ -86,7 +84,7 @@ def learning(dossier: Dossier) -> Iterator[Block]:
         for entry in entries
         for step, best in zip(entry.curve.steps.tolist(), entry.curve.best.tolist(), strict=True)
     ]
-    yield Data("learning", "every measurement of every run.", rows)
+    yield Data("learning", "every measurement of those runs.", rows)
 
 
 def teaching(dossier: Dossier) -> Iterator[Block]:
@@ -100,7 +98,8 @@ def teaching(dossier: Dossier) -> Iterator[Block]:
             continue
         yield (
             f"In {lesson.name}, each critic taught {lesson.courses[0].fitness.shape[2]} fresh actors of each "
-            "kind. A star marks p < 0.05 in Welch's test. The paper's actor rate is 1e-4."
+            f"kind, at a learning rate of {lesson.settings['actor_rate']:g}. A star marks p < 0.05 in "
+            "Welch's test."
             + f" {lesson.broken} actors broke down, and are left out of the means."
             * bool(lesson.broken)
         )
@@ -114,9 +113,13 @@ def teaching(dossier: Dossier) -> Iterator[Block]:
 def maps(dossier: Dossier) -> Iterator[Block]:
     if not (analysis := dossier.analysis):
         return
-    typical = [_typical(analysis, numbers) for numbers in list(analysis.members.values())[:MOST_PICTURED]]
+    members = [numbers for numbers in analysis.members.values() if numbers]
+    if not (typical := on_common_axes([_typical(analysis, numbers) for numbers in members[:MOST_PICTURED]])):
+        return
     discount = next((c.discount for c in typical if c.discount != USUAL_DISCOUNT), USUAL_DISCOUNT)
-    shown, about = typical, " Other dimensions are held at their median over the critic's visited states."
+    dimensions = dimensions_of(typical[0].task, typical[0].visited)
+    state = describe_held(dict(zip(dimensions.states, dimensions.usual, strict=False)), most=MOST_HELD)
+    shown, about = typical, f" What a map neither spans nor names is held at one visited state: {state}."
     if analysis.on_pendulum:
         shown = [*typical, TrueCritic.beside(replace(typical[0], discount=discount))]
         about = " The true Q is from value iteration. θ = 0 is upright, and the torque is twice the action a."
@@ -124,7 +127,7 @@ def maps(dossier: Dossier) -> Iterator[Block]:
     yield (
         "Each group is shown by the critic whose training signal is most like the rest of its group's."
         + about
-        + f" Only the first {MOST_PICTURED} groups are shown." * (len(analysis.members) > MOST_PICTURED)
+        + f" Only the first {MOST_PICTURED} groups are shown." * (len(members) > MOST_PICTURED)
     )
     for kind, caption in [
         ("q", "Figure 4, Q-maps. Each row has its own scale."),
@@ -209,11 +212,12 @@ def provenance(dossier: Dossier) -> Iterator[Block]:
             *(str(record[key] or tables.NONE) for key in ("run", "group", "status", "backend")),
             *(str(record["seed"]), f"{record['done']}/{record['total']}"),
             *(score(record["held_out"]), score(record["fitness"]), duration(record["seconds"])),
+            record["left_out"] or tables.NONE,
         ]
         for record in records
     ]
     yield Heading("Runs and versions")
-    header = ["run", "group", "status", "back end", "seed", "done", "held out", "fitness", "time"]
+    header = ["run", "group", "status", "back end", "seed", "done", "held out", "fitness", "time", "left out"]
     yield Table("Runs", header, rows, 4)
     yield Data("runs", "each run's scores and settings.", records)
     used = Counter(
@@ -221,8 +225,6 @@ def provenance(dossier: Dossier) -> Iterator[Block]:
     )
     rows = [[package, str(number), str(count)] for (package, number), count in sorted(used.items())]
     yield Table("Versions that made the runs", ["package", "version", "runs"], rows, 2)
-    tools = ", ".join(f"{name} {version(name)}" for name in ("evoq", "numpy", "scipy", "matplotlib"))
-    yield f"This report was made with {tools}."
 
 
 SECTIONS: tuple[Section, ...] = (
@@ -243,16 +245,12 @@ def _colours(dossier: Dossier) -> dict[str, str]:
     """One colour for a group in every figure."""
     taught = [group for lesson in dossier.lessons for group in lesson.members]
     analysed = dossier.analysis.members if dossier.analysis else {}
-    return figures.colours_for([*dossier.groups(trained=True), *analysed, *taught])
+    return figures.colours_for([*dossier.plotted(), *analysed, *taught])
 
 
 def _departs(entries: list[Entry]) -> bool:
-    return any(
-        value != getattr(paper, name)
-        for entry in entries
-        if entry.run.method in published.METHODS and (paper := resolve(entry.run.method, "paper"))
-        for name, value in entry.settings.items()
-    )
+    ours = (entry.run for entry in entries if entry.run.method in published.METHODS)
+    return not all(published.follows_paper(run.config) for run in ours)
 
 
 def _score(entry: Entry, name: str) -> Any:
@@ -260,11 +258,10 @@ def _score(entry: Entry, name: str) -> Any:
 
 
 def _cost(entries: list[Entry]) -> list[str]:
-    """Mean updates and time of the finished runs, if there are any."""
-    done = [entry.summary for entry in entries if entry.summary["status"] == "finished"]
-    if not done:
-        return []
-    updates, seconds = np.mean([(run["updates"], run["seconds"]["train"]) for run in done], axis=0)
+    """Mean updates and time."""
+    updates, seconds = np.mean(
+        [(e.summary["updates"], e.summary["seconds"]["train"]) for e in entries], axis=0
+    )
     return [f"{updates:,.0f}", duration(seconds)]
 
 
@@ -291,6 +288,7 @@ def _record(entry: Entry) -> dict[str, Any]:
             for name, value in entry.settings.items()
         },
         "group": entry.group,
+        "left_out": entry.left_out,
     }
 
 
@@ -300,6 +298,7 @@ def _pairs(analysis: Analysis) -> list[dict[str, Any]]:
         {"a": a.name, "b": b.name, "group_a": a.group, "group_b": b.group}
         | {name: matrix[i][j] for name, matrix in matrices.items()}
         for (i, a), (j, b) in combinations(enumerate(analysis.critics), 2)
+        if not (a.left_out or b.left_out or analysis.twins[i, j])
     ]
 
 
@@ -312,5 +311,6 @@ def _pupils(lesson: Lesson) -> list[dict[str, Any]]:
             course.episodes, np.ma.masked_invalid(course.fitness).tolist(), strict=True
         )
         for critic, pupils in zip(lesson.critics, assessment, strict=True)
+        if not critic.left_out
         for pupil, fitness in enumerate(pupils)
     ]

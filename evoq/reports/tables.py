@@ -1,6 +1,6 @@
 """An analysis as tables of plain text, for reports and for the terminal."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from evoq.analysis.space import is_pendulum
 from evoq.analysis.statistics import Estimate
 from evoq.analysis.survey import MEASURES
 from evoq.analysis.teaching import Difference, Lesson, Period
+from evoq.config.words import score
 from evoq.reports import published
 from evoq.reports.document import Table
 
@@ -17,19 +18,18 @@ NONE = "-"
 
 
 def number(value: float | None, places: int = 2) -> str:
-    if value is None:
-        return NONE
-    return f"{value:z.{places}f}" if abs(value) < 1e7 else f"{value:.2e}"
+    """A correlation, share or probability. Whatever has units is written by `score`."""
+    return NONE if value is None else f"{value:z.{places}f}"
 
 
-def spread(found: Estimate | Pairs, places: int = 2) -> str:
+def spread(found: Estimate | Pairs, write: Callable[[float | None], str] = number) -> str:
     """A lone value has no ±."""
     count = found.n if isinstance(found, Estimate) else found.pairs
-    return number(found.mean, places) + f" ± {number(found.std, places)}" * (count > 1)
+    return write(found.mean) + (f" ± {write(found.std)}" if count > 1 else "")
 
 
-def span(low: float | None, high: float | None, places: int = 2) -> str:
-    return NONE if low is None else f"{number(low, places)} to {number(high, places)}"
+def span(low: float | None, high: float | None, write: Callable[[float | None], str] = number) -> str:
+    return NONE if low is None else f"{write(low)} to {write(high)}"
 
 
 def chance(p: float | None) -> str:
@@ -61,6 +61,8 @@ def correlations(analysis: Analysis, measure: str) -> Table:
     rows, unmatched = [], dict(paper)
     for pairs in [*found.groups, *found.controls]:
         a, b = sorted(methods.get(group, "") for group in (pairs.a, pairs.b))
+        if a == b and pairs.a != pairs.b:  # the paper has one group of each method
+            a = b = ""
         unmatched.pop((a, b), None)
         figures = str(pairs.pairs), spread(pairs), span(pairs.low, pairs.high), paper.get((a, b), NONE)
         rows.append([_pair(pairs.a, pairs.b), *figures])
@@ -111,13 +113,14 @@ def clusters(analysis: Analysis) -> Table:
 def ranges(analysis: Analysis) -> Table:
     rows, magnitudes = [], analysis.figure("signal_magnitude")
     for group, numbers in analysis.members.items():
-        portraits = [analysis.portraits[n] for n in numbers]
+        if not (portraits := [analysis.portraits[n] for n in numbers]):
+            continue
         ends = [
             np.array([[portrait[f"{name}_min"], portrait[f"{name}_max"]] for portrait in portraits], float)
             for name in PUBLISHED
         ]
         rows.append(
-            [group, *(span(each.min(), each.max(), 1) for each in ends), number(magnitudes[group].mean)]
+            [group, *(span(each.min(), each.max(), score) for each in ends), score(magnitudes[group].mean)]
         )
     paper = published.RANGES if analysis.on_pendulum else {}
     rows += [[f"the paper: {published.METHODS[method]}", *row] for method, row in paper.items()]
@@ -125,17 +128,17 @@ def ranges(analysis: Analysis) -> Table:
 
 
 def truth(analysis: Analysis) -> Table:
-    columns = {
-        "true_q_r": ("r with true Q", 2),
-        "true_q_rmse": ("RMS error", 1),
-        "true_sign": ("right sign", 2),
-        "regret": ("regret", 2),
-        "bellman_residual": ("Bellman residual", 2),
-        "implied_reward_r": ("implied reward r", 2),
+    columns: dict[str, tuple[str, Callable[[float | None], str]]] = {
+        "true_q_r": ("r with true Q", number),
+        "true_q_rmse": ("RMS error", score),
+        "true_sign": ("right sign", number),
+        "regret": ("regret", score),
+        "bellman_residual": ("Bellman residual", score),
+        "implied_reward_r": ("implied reward r", number),
     }
     cells = [
-        [spread(found, places) for found in analysis.figure(name).values()]
-        for name, (_, places) in columns.items()
+        [spread(found, write) for found in analysis.figure(name).values()]
+        for name, (_, write) in columns.items()
         if analysis.on_pendulum
     ]
     rows = list(zip(analysis.group_portraits(), *cells, strict=True)) if cells else []
@@ -144,9 +147,13 @@ def truth(analysis: Analysis) -> Table:
 
 
 def teaching(lesson: Lesson) -> list[Table]:
-    """Table 1, then its tests. Published rows that this run has no counterpart of come last."""
-    periods = lesson.periods()
-    paper = published.TEACHING if is_pendulum(lesson.critics[0].task) else {}
+    """Table 1, then its tests. The paper's rows join it if its actors learn as the paper's did.
+
+    Otherwise they follow as a table of their own.
+    """
+    periods, alike = lesson.periods(), published.teaches_as_published(lesson.settings)
+    known = published.TEACHING if is_pendulum(lesson.critics[0].task) else {}
+    paper, apart = (known, {}) if alike else ({}, known)
     methods = list(published.METHODS.values()) if paper else []
     measured = {(period.actor, period.episodes): _starred(period) for period in periods}
     rows = [
@@ -167,6 +174,11 @@ def teaching(lesson: Lesson) -> list[Table]:
     return [
         Table(f"Table 1. Fresh actors' return in {lesson.name}, mean ± SD over critics", header, rows),
         differences("Tests on critics' means", ("actor", "episodes"), tests),
+        Table(
+            "The paper's results, whose actors learned with other settings (the paper preset's)",
+            ["actor", "episodes", *(f"published {method}" for method in published.METHODS.values())],
+            [[actor, str(episodes), *row] for (actor, episodes), row in apart.items()],
+        ),
     ]
 
 
@@ -176,7 +188,7 @@ def _starred(period: Period) -> list[str]:
         (test.a, test.b) for test in period.tests if test.welch_p is not None and test.welch_p < 0.05
     ]
     return [
-        spread(found, 1) + " *" * any(group in pair for pair in differing)
+        spread(found, score) + " *" * any(group in pair for pair in differing)
         for group, found in period.groups.items()
     ]
 

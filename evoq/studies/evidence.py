@@ -9,6 +9,7 @@ from evoq.analysis import neat
 from evoq.analysis.analysis import PUBLISHED
 from evoq.arrays import Doubles
 from evoq.config.base import Settings
+from evoq.reports import published
 from evoq.reports.dossier import Dossier
 from evoq.studies.claims import Measured, lead
 from evoq.studies.plan import Plan
@@ -34,6 +35,13 @@ class Evidence:
     critics: dict[str, list[int]] = field(default_factory=dict)
     matrices: dict[str, Doubles] = field(default_factory=dict)
     taught: dict[str, Taught] = field(default_factory=dict)
+    taught_as_published: bool = False
+
+    def as_published(self, *groups: str) -> bool:
+        """Whether all these groups have their paper's settings, so that its values may stand beside them."""
+        return all(
+            group in self.settings and published.follows_paper(self.settings[group]) for group in groups
+        )
 
     def first(self, method: str) -> str:
         """The first group of a method, or ""."""
@@ -50,7 +58,7 @@ class Evidence:
 
 def gather_evidence(plan: Plan, dossier: Dossier) -> Evidence:
     found = Evidence({arm.group: arm.with_seed(0) for arm in plan.arms})
-    for group, entries in dossier.groups(trained=True).items():
+    for group, entries in dossier.scored().items():
         found.held_out[group] = [entry.summary["champion"]["held_out"] for entry in entries]
         for run in (entry.run for entry in entries if entry.run.method in neat.METHODS):
             whole = np.array([row["return_mean"] for row in run.metrics], float).mean()
@@ -60,6 +68,7 @@ def gather_evidence(plan: Plan, dossier: Dossier) -> Evidence:
         found.critics = analysis.members
         found.matrices = {name: analysis.measures[name].matrix.filled(np.nan) for name in PUBLISHED}
     for lesson in dossier.lessons:
+        found.taught_as_published = published.teaches_as_published(lesson.settings)
         for course in lesson.courses:
             means = {group: course.means[:, places] for group, places in lesson.members.items()}
             found.taught[course.actor] = Taught(course.episodes, means)

@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from evoq.config.words import score
 from evoq.reports.document import Block, Data, Heading, Table
 from evoq.reports.dossier import Dossier
 from evoq.reports.report import write_report
 from evoq.reports.sections import SECTIONS
-from evoq.reports.tables import NONE
+from evoq.reports.tables import NONE, span
 from evoq.store.format import REPORT
 from evoq.store.run import Run
 from evoq.studies.claims import RULE, Claim, Test, lead
@@ -94,7 +95,8 @@ def _verdicts(claims: Sequence[Claim]) -> Iterator[Block]:
 
 
 def _row(test: Test) -> list[str]:
-    above, below, ours = _figure(test.above, "g"), _figure(test.below, "g"), test.ours
+    above, below = (f"{end:g}" if math.isfinite(end) else NONE for end in (test.above, test.below))
+    ours = test.ours
     claimed = (
         f"{above} to {below}"
         if NONE not in (above, below)
@@ -102,12 +104,6 @@ def _row(test: Test) -> list[str]:
         if below == NONE
         else f"under {below}"
     )
-    interval = NONE if ours.low is None else f"{_figure(ours.low)} to {_figure(ours.high)}"
+    interval = span(ours.low, ours.high, score)
     runs = " and ".join(map(str, ours.runs)) or NONE
-    return [test.figure, claimed, _figure(ours.value), interval, runs, _figure(test.published), test.outcome]
-
-
-def _figure(value: float | None, style: str = "") -> str:
-    if value is None or not math.isfinite(value):
-        return NONE
-    return format(value, style or ("z.2f" if abs(value) < 10 else ".1f"))
+    return [test.figure, claimed, score(ours.value), interval, runs, score(test.published), test.outcome]

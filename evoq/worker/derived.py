@@ -2,12 +2,21 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from evoq.analysis.critics import MOST_CRITICS, USUAL_DISCOUNT, common_task, gather, pack
+from evoq.analysis.critics import (
+    MOST_CRITICS,
+    USUAL_DISCOUNT,
+    Gathered,
+    common_task,
+    gather,
+    pack,
+    without_repeats,
+)
 from evoq.analysis.groups import Labels, check_count
 from evoq.analysis.optimal import solve
 from evoq.analysis.space import space_of
@@ -37,7 +46,7 @@ def teach_order(
     """A run in which copies of these runs' critics teach, and notes on any runs left out or unfinished."""
     if preset not in TeachSettings.presets:
         raise unknown("teach preset", preset, TeachSettings.presets)
-    gathered = gather(runs, labels)
+    gathered = _teachers(gather(runs, labels))
     fixed = {"method": "teach", "task": common_task(gathered).name}
     check_count(critic.group for critic in gathered.critics)
     values = {**fixed, **TeachSettings.presets[preset], **(changes or {})}
@@ -45,6 +54,16 @@ def teach_order(
         if values[key] != value:
             raise Mistake(f"{key} must be {value} here, not {values[key]!r}: drop that setting")
     return new_order(validate(values), root, name, asked, pack(gathered.critics)), gathered.notes
+
+
+def _teachers(gathered: Gathered) -> Gathered:
+    """The critics that count. If no run has finished, the critics so far, in groups that say so."""
+    critics, notes = gathered
+    if all(critic.left_out for critic in critics) and critics:
+        unfinished = [replace(c, group=f"unfinished {c.group}", left_out="") for c in critics]
+        critics, repeats = without_repeats(unfinished)
+        notes = [*notes, *repeats, "No run has finished, so the critics at their last checkpoints teach."]
+    return Gathered([critic for critic in critics if not critic.left_out], notes)
 
 
 def import_critics(path: Path, root: Path, name: str, **given: Any) -> Run:

@@ -12,9 +12,10 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 import evoq
+from evoq.analysis.statistics import estimate
 from evoq.config.words import printable
 from evoq.reports import sections
-from evoq.reports.document import Bullets, Table, markdown, tidy_csv
+from evoq.reports.document import Bullets, Table, markdown
 from evoq.reports.dossier import Curve
 from evoq.reports.figures import band
 from evoq.reports.report import write_report
@@ -56,7 +57,8 @@ def test_a_whole_report_stands_alone(cli, save, tmp_path):
 
     analysis = evoq.analyze(["e*", "d*"])
     across = analysis.q.between("eq", "ddpg")
-    assert re.search(rf"eq with ddpg \| 9 \| {across.mean:z.2f} ± {across.std:.2f} \|.*\| -0.03 ± 0.24", text)
+    assert re.search(rf"eq with ddpg \| 9 \| {across.mean:z.2f} ± {across.std:.2f} \|.*\| - \|", text)
+    assert "| the paper: DDPG with eQ | - | - | - | -0.03 ± 0.24 |" in text
     pairs = read_csv(folder / "pairs.csv")
     assert [float(row["signal"]) for row in pairs] == analysis.signal.matrix[np.triu_indices(6, 1)].tolist()
     assert len(read_csv(folder / "learning.csv")) == 3 + 3 + 2 + 3 * 2 + 2
@@ -98,18 +100,16 @@ def test_any_text_survives_markdown(text):
         assert shown[isinstance(block, Table) :] == [printable(text).strip()] * count
 
 
-def test_csv_disarms_formulas_and_keeps_numbers():
-    rows = [{"name": name, "value": -1.5} for name in ["=A1", " +1", "-x", "@y", 'a,"b"\nc']]
-    lines = tidy_csv(rows).decode().splitlines()
-    assert lines[1:] == ["'=A1,-1.5", "' +1,-1.5", "'-x,-1.5", "'@y,-1.5", '"a,""b""\\nc",-1.5']
-
-
 def test_runs_of_unequal_length_make_one_band():
     curves = [
         Curve("episode", np.array([1, 3]), np.array([0.0, 4.0])),
         Curve("episode", np.array([1, 2]), np.full(2, 4.0)),
     ]
-    assert [part.tolist() for part in band(curves)] == [[1, 2, 3], [2, 3, 4], [2, 1, 0], [2, 2, 1]]
+    steps, mean, deviation, low, _, counts = (part.tolist() for part in band(curves))
+    assert [steps, mean, deviation, counts] == [[1, 2, 3], [2, 3, 4], [2, 1, 0], [2, 2, 1]]
+    assert np.isnan(low).all()
+    three = band([*curves, Curve("episode", np.array([1]), np.array([11.0]))])
+    assert (three.low[0], three.high[0]) == pytest.approx(estimate([0, 4, 11])[3:])
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,9 @@ from hypothesis.extra.numpy import arrays
 from scipy import stats
 from scipy.cluster import hierarchy
 
+from benchmarks import intervals
 from evoq.analysis.likeness import likeness
-from evoq.analysis.statistics import estimate, permutation, welch
+from evoq.analysis.statistics import estimate, pairs_interval, permutation, welch
 from evoq.analysis.survey import ranks
 
 
@@ -30,11 +31,30 @@ def test_tests_are_scipys(sizes):
     assert permutation(a, b) == pytest.approx(expected.pvalue, abs=1e-9 if sum(sizes) < 12 else 0.03)
 
 
-def test_an_interval_is_about_two_standard_errors():
-    sample = np.random.default_rng(0).normal(5, 2, 100)
+@pytest.mark.parametrize("n", [3, 100])
+def test_a_means_interval_is_students(n):
+    sample = np.random.default_rng(0).normal(5, 2, n)
     found = estimate([*sample, None, np.nan])
-    assert (found.n, found.mean, found.std) == (100, sample.mean(), sample.std())
-    assert found.high - found.low == pytest.approx(2 * 1.96 * sample.std() / 10, rel=0.06)
+    assert (found.n, found.mean, found.std) == (n, sample.mean(), sample.std())
+    assert (found.low, found.high) == pytest.approx(stats.ttest_1samp(sample, 0).confidence_interval())
+
+
+@pytest.mark.parametrize("kind", intervals.SCORES)
+def test_intervals_of_scores_cover_95_in_100_from_three_runs(kind):
+    assert 0.93 <= intervals.coverage(intervals.SCORES[kind], 3, 2000) <= 0.975
+
+
+@pytest.mark.parametrize("kind", intervals.CORRELATIONS)
+def test_intervals_of_correlations_cover_at_least_92_from_five_runs(kind):
+    assert intervals.coverage(intervals.CORRELATIONS[kind], 5, 1500) >= 0.92
+
+
+def test_a_correlations_interval_is_the_jackknifes_on_fishers_scale():
+    block = np.corrcoef(np.random.default_rng(0).normal(size=(6, 9)) + np.arange(9) / 3)
+    np.fill_diagonal(block, np.nan)
+    mean, others = np.nanmean(block), [np.nanmean(np.delete(np.delete(block, n, 0), n, 1)) for n in range(6)]
+    expected = stats.t.interval(0.95, 4, np.arctanh(mean), np.sqrt(5 * np.var(others)) / (1 - mean**2))
+    assert pairs_interval(block, within=True) == pytest.approx(np.tanh(expected))
 
 
 def test_too_little_is_none():

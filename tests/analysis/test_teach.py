@@ -133,9 +133,38 @@ def test_mistakes_leave_no_run(cli, save, runs):
     assert sorted(path.name for path in runs.iterdir() if path.name[0] != ".") == ["a", "b", "graph"]
 
 
+@pytest.mark.parametrize("unlike", [("--preset", "quick"), ("--preset", "paper", "--set", "batch=8")])
+def test_published_figures_stand_apart_from_actors_that_learn_otherwise(save, teach, unlike):
+    save("a")
+    ours, _, theirs = tables.teaching(lesson_of(teach("t", "a", "--actor", "5", *unlike, episodes=1)))
+    assert np.shape([ours.header, *ours.rows]) == (2, 3)
+    assert theirs.rows[0] == ["5", "50", "-1129.5 ± 194.5 *", "-1347.2 ± 176.8 *"]
+
+
+def test_only_finished_critics_teach_and_each_once(cli, save, teach, runs):
+    shutil.copytree(save("a").path, runs / "copy")
+    save("b", seed=1), save("early", seed=2, status="stopped"), save("broken", seed=3)
+    (runs / "broken" / "champion.safetensors").write_bytes(b"cut")
+    assert [critic.name for critic in lesson_of(teach("t", "*", "--actor", "5")).critics] == ["a", "b"]
+    assert lesson_of(teach("u", "early", "--actor", "5")).members == {"unfinished eq": [0]}
+    teach("again", "a", "b", "--actor", "5")
+    found = cli("analyze", "t", "again", "--json")
+    assert [lesson["name"] for lesson in found.json["teaching"]] == ["t"]
+    assert "repeats of it: again" in found.err
+
+
+def test_a_teaching_run_that_holds_repeats_counts_them_once(save, teach, monkeypatch):
+    """Version 0.1.0 saved such runs."""
+    monkeypatch.setattr("evoq.worker.derived._teachers", lambda gathered: gathered)
+    save("a", critic=pushing(1)), save("b", critic=pushing(1)), save("c", critic=pushing(-1), seed=1)
+    lesson = lesson_of(teach("t", "*", "--actor", "5"))
+    assert (len(lesson.critics), lesson.periods()[-1].groups["eq"].n) == (3, 2)
+    assert lesson.notes == ["a counts once. Left out as repeats of it: b."]
+
+
 def test_published_figures_stand_only_beside_their_own_task(save, teach):
     save("a")
-    lesson = lesson_of(teach("t", "a", "--actor", "5", episodes=1))
+    lesson = lesson_of(teach("t", "a", "--actor", "5", "--preset", "paper", episodes=1))
     assert tables.teaching(lesson)[0].header[3:] == ["published DDPG", "published eQ"]
     critics = [replace(critic, task=replace(critic.task, name="Other-v0")) for critic in lesson.critics]
     table = tables.teaching(replace(lesson, critics=critics))[0]

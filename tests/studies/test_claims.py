@@ -5,6 +5,8 @@ import pytest
 from scipy import stats
 
 from evoq.analysis import neat
+from evoq.analysis.likeness import likeness
+from evoq.analysis.statistics import estimate
 from evoq.config.words import as_typed
 from evoq.studies import claims
 from evoq.studies.evidence import Evidence, Taught
@@ -29,6 +31,34 @@ def test_a_difference_has_welchs_interval():
         stats.ttest_ind(a, b, equal_var=False).confidence_interval()
     )
     assert ours.runs == (6, 11)
+
+
+def test_claims_and_reports_have_the_same_intervals():
+    maps = np.random.default_rng(0).normal(size=(12, 30)) + np.arange(30) / 10
+    found = likeness(np.corrcoef(maps), ["a"] * 5 + ["b"] * 7, "random")
+    assert claims.correlation(np.corrcoef(maps), range(5))[2:] == found.between("a", "a")[5:]
+    assert claims.correlation(np.corrcoef(maps), range(5), range(5, 12))[2:] == found.between("a", "b")[5:]
+    assert claims.mean(maps[0])[2:] == estimate(maps[0])[3:]
+
+
+@pytest.mark.parametrize(
+    ("paper", "preset", "count"),
+    [
+        ("leite", "paper", 9),
+        ("leite", "paper-code", 9),
+        ("leite", "quick", 0),
+        ("whiteson", "paper", 7),
+        ("whiteson", "quick", 0),
+        ("generalist", "paper", 0),
+    ],
+)
+def test_published_values_stand_only_beside_the_papers_own_experiment(paper, preset, count):
+    plan = make_plan(paper, preset)
+    settings = {arm.group: arm.with_seed(0) for arm in plan.arms}
+    found = Evidence(settings, taught_as_published=True, **leite_data(*AS_PUBLISHED, 10))
+    assert (
+        sum(test.published is not None for claim in claims_of(plan, found) for test in claim.tests) == count
+    )
 
 
 def test_too_few_runs_decide_nothing():

@@ -144,12 +144,14 @@ class Analysis(Study):
         self._draw()
 
     def action_export(self) -> None:
+        from evoq.reports.destination import check_destination
         from evoq.reports.report import FORMATS
 
         def accept(typed: dict[str, str]) -> None:
             if not typed["file"].lower().endswith((".md", ".markdown")):
                 raise Mistake("name a Markdown file, such as report.md")
             path = Path(typed["file"]).expanduser().absolute()
+            check_destination(path)
             write = partial(self._export, path, typed["figures"])
             if path.exists():
                 self.call_later(self.confirm, "Replace", f"{path} exists. Replace it?", write)
@@ -175,5 +177,6 @@ class Analysis(Study):
             launch = partial(
                 self.console.launch, ["teach", *runs, f"--runs={self.console.library.root}", "--detach"]
             )
-            count = len(self.findings.analysis.critics)
+            analysis = self.findings.analysis
+            count = sum(map(len, analysis.members.values())) or len(analysis.critics)
             self.confirm("Teach", f"Start a run in which these {count} critics teach fresh actors?", launch)

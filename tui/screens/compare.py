@@ -11,7 +11,6 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 
-from evoq.analysis.statistics import known
 from evoq.config.words import score
 from tui.actions import listing
 from tui.background import Errand
@@ -26,20 +25,27 @@ MOST_COLUMNS = 12
 CURSOR_STOPS = 100
 
 
-def _spread(mean: float, deviation: float, count: int) -> str:
-    shown = score if abs(mean) >= 10 else brief
-    return f"{shown(mean)} ± {shown(deviation)}" if count > 1 else shown(mean)
+def _spread(mean: float | None, deviation: float | None, count: int) -> str:
+    return f"{score(mean)} ± {score(deviation)}" if count > 1 else score(mean)
 
 
 def _held_out(group: Group) -> str:
-    scores = known([np.nan if entry.held_out is None else entry.held_out for entry in group.entries])
-    return _spread(scores.mean(), scores.std(), len(scores)) if len(scores) else "-"
+    found = group.held_out
+    return _spread(found.mean, found.std, found.n)
+
+
+def _omissions(comparison: Comparison) -> str:
+    scored = {entry.name for group in comparison.groups for entry in group.scored}
+    unscored = [e.name for group in comparison.groups for e in group.entries if e.name not in scored]
+    kinds = {"unreadable": comparison.left_out, "repeats": comparison.repeats, "not scored": unscored}
+    return " · ".join(f"{kind}: {listing(names, 2)}" for kind, names in kinds.items() if names)
 
 
 class Compare(Study):
-    """Runs that differ only in their seed form a group, drawn as its mean in a band of one SD either way.
+    """Runs that differ only in their seed form a group, drawn as its mean in a band, its 95% interval.
 
-    Where some are shorter, n says how many reach the cursor. The group under the table's cursor is on top.
+    The table has means ± SD. Where some runs are shorter, n says how many reach the cursor. A repeat of a run
+    is left out, and only finished runs of one length are scored. The group under the cursor is on top.
     """
 
     CSS_PATH = "compare.tcss"
@@ -97,8 +103,7 @@ class Compare(Study):
         self.comparison = comparison
         self.remove_class("-empty")
         self.groups.border_title = Text(self.scope)
-        missing = f"unreadable: {listing(comparison.left_out, 2)}" if comparison.left_out else ""
-        self.groups.border_subtitle = Text(self.look.spell(missing))
+        self.groups.border_subtitle = Text(self.look.spell(_omissions(comparison)))
         self._tabulate(comparison)
         self.on_table_moved()
 
@@ -116,7 +121,7 @@ class Compare(Study):
                 "Group" if comparison.shown.grouped else "Run", lambda r: r[1].label, min(labels, 14), labels
             ),
             Column("Runs", lambda row: str(len(row[1].entries)), 4, right=True, spare=2),
-            Column("Held out", lambda row: _held_out(row[1]), 15, right=True, spare=1),
+            Column("Held out ± SD", lambda row: _held_out(row[1]), 15, right=True, spare=1),
             Column(where, lambda row: reading(row)[0], 16, right=True),
             Column("n", lambda row: reading(row)[1], 3, right=True),
         ]
@@ -128,7 +133,8 @@ class Compare(Study):
             return
         top, count = self.groups.cursor, len(found.groups)
         numbers = sorted(range(count), key=lambda n: abs(n - top))[:MOST_DRAWN]
-        notes = ["mean ± SD"] * any(group.count.max(initial=0) > 1 for group in found.groups)
+        notes = ["mean"] * any(group.count.max(initial=0) > 1 for group in found.groups)
+        notes += ["95% interval"] * (self.bands and any(np.isfinite(g.low).any() for g in found.groups))
         notes += [f"{len(numbers)} of {count} drawn"] * (count > MOST_DRAWN)
         notes += ["the tasks differ"] * (len({e.task for group in found.groups for e in group.entries}) > 1)
         title = "Best fitness" if found.shown.metric == "best" else found.shown.metric
@@ -144,8 +150,9 @@ class Compare(Study):
     def _series(self, comparison: Comparison, n: int) -> Series:
         group = comparison.groups[n]
         series = Series(group.label, group.x, group.mean, n)
-        if self.bands and group.deviation.any():
-            return replace(series, band=(group.mean - group.deviation, group.mean + group.deviation))
+        if self.bands and np.isfinite(group.low).any():
+            low, high = (np.where(np.isfinite(end), end, group.mean) for end in (group.low, group.high))
+            return replace(series, band=(low, high))
         return series
 
     def action_point(self, steps: int) -> None:

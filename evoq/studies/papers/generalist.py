@@ -32,7 +32,7 @@ def claims(found: Evidence) -> list[Claim]:
     def row(actor: str, episodes: int) -> Test:
         figure = f"{actor} actors after {episodes} episodes, {eq or 'eQ'} less {ddpg or 'DDPG'}"
         ours = found.teaching_lead(eq, ddpg, actor, episodes)
-        return Test(figure, ours, above=0.0, published=published.teaching_lead(actor, episodes))
+        return Test(figure, ours, above=0.0)
 
     lengths = EARLY, layered("teach", "paper")["episodes"]
     return [

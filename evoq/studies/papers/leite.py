@@ -50,9 +50,9 @@ def claims(found: Evidence) -> list[Claim]:
         ours = correlation(found.matrices[measure], *groups) if found.matrices else Measured()
         names = [published.METHODS[method] for method in (a, b)]
         figure = f"mean r within {names[0]}" if a == b else f"mean r of {names[0]} with {names[1]}"
-        return Test(
-            figure, ours, published=published.mean_of(published.CORRELATIONS[measure][a, b]), **claimed
-        )
+        theirs = published.mean_of(published.CORRELATIONS[measure][a, b])
+        alike = found.as_published(found.first(a), found.first(b))
+        return Test(figure, ours, published=theirs if alike else None, **claimed)
 
     return [
         Claim(
@@ -89,6 +89,7 @@ def _teaching(found: Evidence, eq: str, ddpg: str) -> Iterator[Test]:
         assessed = found.taught[actor].episodes if actor in found.taught else []
         when = next((episodes for episodes in assessed if episodes >= lifetime), lifetime)
         ours = found.teaching_lead(eq, ddpg, actor, when)
-        theirs = published.teaching_lead(PAPER_ACTOR if actor == own else actor, EARLY)
+        alike = found.taught_as_published and found.as_published(eq, ddpg)
+        theirs = published.teaching_lead(actor, when) if alike else None
         figure = f"{actor} actors{' (its own)' * (actor == own)} after {when} episodes, eQ less DDPG"
         yield Test(figure, ours, published=theirs, **{"above" if actor == own else "below": 0.0})

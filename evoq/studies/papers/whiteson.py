@@ -49,19 +49,19 @@ def claims(found: Evidence) -> list[Claim]:
     }
 
     def beats(task: str, better: str, worse: str, when: int = WHOLE) -> Test:
-        sides = (
-            [run[when] for run in found.rewards.get(groups.get((name, task), ""), [])]
-            for name in (better, worse)
-        )
-        theirs = neat.PUBLISHED[better][task] - neat.PUBLISHED[worse][task] if when == END else None
+        both = [groups.get((name, task), "") for name in (better, worse)]
+        sides = ([run[when] for run in found.rewards.get(group, [])] for group in both)
+        alike = when == END and found.as_published(*both)
+        theirs = neat.PUBLISHED[better][task] - neat.PUBLISHED[worse][task] if alike else None
         period = "at the end" if when == END else "over the run"
         return Test(
             f"{task}, reward {period}: {better} less {worse}", lead(*sides), above=0.0, published=theirs
         )
 
     def champions(task: str, bar: float) -> Test:
-        ours = mean(found.held_out.get(groups.get((HEADLINE, task), ""), []))
-        theirs = neat.PUBLISHED_CHAMPIONS[HEADLINE][task]
+        group = groups.get((HEADLINE, task), "")
+        ours = mean(found.held_out.get(group, []))
+        theirs = neat.PUBLISHED_CHAMPIONS[HEADLINE][task] if found.as_published(group) else None
         return Test(f"{task}, champions' held-out return", ours, above=bar, published=theirs)
 
     c_mu = next(baseline.mean for baseline in neat.baselines(JOBS) if baseline.name == "generalised cμ")
