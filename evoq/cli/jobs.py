@@ -7,9 +7,11 @@ import typer
 from evoq.cli.options import Assignments, Json, OneRun, Runs, SomeRuns
 from evoq.cli.output import print_json, print_summary, print_table, say
 from evoq.cli.study import print_study
+from evoq.errors import Damaged
 from evoq.jobs.control import await_stop, request_stops
-from evoq.store.folders import distinct, is_live, runs_folder, runs_of, select_named, select_one
+from evoq.store.folders import distinct, is_live, own_runs, runs_folder, select_named, select_one
 from evoq.store.liveness import ACTIVE
+from evoq.store.run import Run
 
 
 def watch(pattern: OneRun, runs: Runs = None, json: Json = False) -> None:
@@ -33,9 +35,14 @@ def watch(pattern: OneRun, runs: Runs = None, json: Json = False) -> None:
 def stop(patterns: SomeRuns, runs: Runs = None) -> None:
     """Stop queued and running runs or studies, so that they can be resumed."""
     named = select_named(runs_folder(runs), patterns)
-    studies = [run for run in named if run.is_study]
+    theirs: list[Run] = []
+    damage = None
     # A study's runs outlive it if it is killed, and it must not take their stopping for their end.
-    theirs = [run for study in studies for run in runs_of(study, former=True) if is_live(run)]
+    for study in (run for run in named if run.is_study):
+        try:
+            theirs += filter(is_live, own_runs(study))
+        except Damaged as error:
+            damage = error
     chosen = distinct([*theirs, *named])
     asked = request_stops(run for run in chosen if run.is_study)
     asked += request_stops(run for run in chosen if not run.is_study)
@@ -44,6 +51,8 @@ def stop(patterns: SomeRuns, runs: Runs = None) -> None:
         state = run.state()
         where = "{unit} {done} of {total}".format(**state["progress"])
         say(f"{run.name} {'' if run in asked + theirs else 'was already '}{state['status']} at {where}")
+    if damage:
+        raise damage
 
 
 def limits(assignments: Assignments = None, runs: Runs = None) -> None:

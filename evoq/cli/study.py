@@ -15,7 +15,7 @@ from evoq.cli.options import Backend, Detach, Device, Json, Runs
 from evoq.cli.output import print_json, print_runs, print_table, say
 from evoq.config.words import duration, printable
 from evoq.errors import Failure, Mistake, Stopped, unknown
-from evoq.store.folders import is_live, runs_folder, runs_of, select_named
+from evoq.store.folders import is_live, own_runs, runs_folder, runs_of, select_named
 from evoq.store.run import Run
 
 if TYPE_CHECKING:
@@ -67,15 +67,14 @@ def study(
     if slurm and on != "slurm":
         raise Mistake("--slurm sets what jobs ask of Slurm: add --on slurm")
     how = {"on": on, "device": device or "auto", "backend": backend or "auto", "keep_state": keep_state}
-    plan = make_plan(
-        source, preset, seeds, parse_assignments(assignments or []), parse_assignments(slurm or []), **how
-    )
-    folder = study_folder(runs_folder(runs), usual_name(plan) if name is None else name)
+    root, changes = runs_folder(runs), parse_assignments(assignments or [])
+    plan = make_plan(source, preset, seeds, changes, parse_assignments(slurm or []), root, **how)
+    folder = study_folder(root, plan, usual_name(plan), name)
     if dry_run:
         _estimate(plan, folder, json)
         return
-    status = _conduct(plan, folder, detach)
-    _conclude([Run(folder)], detach, json)
+    status, ended = _conduct(plan, folder, detach)
+    _conclude(ended, detach, json)
     raise typer.Exit(status)
 
 
@@ -90,27 +89,33 @@ def resume(patterns: list[str], **options: Any) -> None:
     if options["assignments"]:
         raise Mistake(f"{studies[0].name} is a study: to change it, type its `evoq study` command with --set")
     changes, status = {key: options[key] for key in ("device", "backend") if options[key]}, 0
-    for each in studies:
+    theirs = {run.path for each in studies for run in [each, *own_runs(each), *runs_of(each)]}
+    plans, shown = {each: Plan.load(each.path).model_copy(update=changes) for each in studies}, []
+    for each, plan in plans.items():
+        ending, ended = 0, [each]
         if status != 130 and (len(chosen) == 1 or not is_live(each)):
-            plan = Plan.load(each.path).model_copy(update=changes)
-            status = max(status, _conduct(plan, each.path, options["detach"]))
-    theirs = {run.path for each in studies for run in [each, *runs_of(each, former=True)]}
+            ending, ended = _conduct(plan, each.path, options["detach"], True, options.get("repaired", False))
+        status, shown = max(status, ending), shown + ended
     others = [str(run.path) for run in chosen if run.path not in theirs]
     if others and status != 130:
         try:
             training.resume(others, **options)
         except typer.Exit as ending:
             raise typer.Exit(max(status, ending.exit_code)) from None
-    _conclude(studies, options["detach"], options["json"])
+    _conclude(shown, options["detach"], options["json"])
     raise typer.Exit(status)
 
 
-def _conduct(plan: Plan, folder: Path, detach: bool) -> int:
-    """Gives the exit status."""
+def _conduct(
+    plan: Plan, folder: Path, detach: bool, resuming: bool = False, repaired: bool = False
+) -> tuple[int, list[Run]]:
+    """Gives the exit status, and the study where it now is, unless it has been removed meanwhile."""
     from evoq.cli.progress import showing_progress
     from evoq.studies.conduct import begin
 
-    conductor = begin(plan, folder)
+    conductor, status = begin(plan, folder, resuming, repaired), 0
+    for note in conductor.notes:
+        say(note)
     try:
         if detach:
             conductor.detach()
@@ -120,11 +125,11 @@ def _conduct(plan: Plan, folder: Path, detach: bool) -> int:
                 conductor.run()
     except Stopped as stop:
         say(str(stop))
-        return 130
+        status = 130
     except Failure as failure:
         say(f"evoq: {folder.name} failed: {failure}")
-        return 1
-    return 0
+        status = 1
+    return status, [] if conductor.writer.gone else [conductor.study]
 
 
 def _conclude(studies: list[Run], detach: bool, json: bool) -> None:

@@ -1,6 +1,7 @@
 """What a study asks of Slurm for each run, and Slurm's own commands."""
 
 import math
+import os
 import re
 import shutil
 import subprocess
@@ -11,10 +12,25 @@ from pydantic import AfterValidator, Field
 
 from evoq.config.base import Checked
 from evoq.errors import Mistake
-from evoq.store.tickets import ANSWER_SECONDS, Ticket, jobs_named
+from evoq.store.tickets import Ticket, call_slurm, jobs_named, slurm_environment
 
-OURS = ("array", "job-name", "output", "error", "signal", "no-requeue", "wrap", "nodes", "ntasks")
-"""Options of sbatch that the jobs depend on."""
+OURS = (
+    *("array", "job-name", "output", "error", "signal", "no-requeue", "wrap", "nodes", "ntasks"),
+    *("clusters", "wait", "test-only", "help", "usage", "version"),
+)
+"""Options of sbatch that the jobs depend on, or with which no job is left in this cluster's queue."""
+PRINTING = ("parsable", "quiet")
+"""Options that change only what sbatch prints, which evoq reads and users never see."""
+INHERITED = ("partition", "account", "qos", "constraint", "reservation", "wckey")
+"""Options that SBATCH_PARTITION and the like give, where the study does not."""
+ALTERNATIVES = {
+    "mem": ("mem-per-cpu", "mem-per-gpu"),
+    "cpus-per-task": ("cpus-per-gpu",),
+    "gres": ("gpus", "gpus-per-node", "gpus-per-task", "gpus-per-socket"),
+}
+"""Other ways to ask for the same thing, beside which evoq's own choice is left out."""
+OPTION_NAMES = {"minutes": "time", "cpus": "cpus-per-task", "memory_gb": "mem"}
+"""What sbatch calls these settings."""
 BASE_MEGABYTES = {"cpu": 1000, "cuda": 6000}
 """What a worker's libraries and compilers take, beside the run's own arrays."""
 
@@ -25,10 +41,15 @@ def _one_line(text: str) -> str:
     return text
 
 
+def _abbreviates(name: str, options: tuple[str, ...]) -> bool:
+    """sbatch takes the start of an option for the whole."""
+    return any(option.startswith(name) for option in options)
+
+
 def _free_options(options: dict[str, str | int | bool]) -> dict[str, str | int | bool]:
     for name, value in options.items():
         _one_line(str(value))
-        if not re.fullmatch(r"[a-z][a-z-]*", name) or name in OURS:
+        if not re.fullmatch(r"[a-z][a-z-]*", name) or _abbreviates(name, OURS):
             raise ValueError(f"{name!r} is not one of sbatch's long options that evoq leaves free")
     return options
 
@@ -69,19 +90,32 @@ class SlurmSettings(Checked):
             "gres": (self.gres or "gpu:1") if device == "cuda" else "",
             "requeue": True,
         }
-        given = (flags | self.options).items()
-        return {name: value for name, value in given if value != "" and value is not False}
+        for name, others in ALTERNATIVES.items():
+            if any(self.options.get(other) for other in others):
+                del flags[name]
+        for name in INHERITED:
+            flags[name] = flags.get(name) or os.environ.get(f"SBATCH_{name.upper()}", "")
+        flags |= {name: value for name, value in self.options.items() if not _abbreviates(name, PRINTING)}
+        return {name: value for name, value in flags.items() if value != "" and value is not False}
 
 
-def check_request(flags: dict[str, str | int | bool]) -> None:
-    """Ask Slurm whether it would take such a job. Nothing is submitted."""
+def require_slurm() -> None:
     if missing := [name for name in ("sbatch", "srun", "squeue") if not shutil.which(name)]:
         raise Mistake(f"Slurm's {missing[0]} is not here: go to a cluster's login node, or use --on local")
-    options = [f"--{name}" if value is True else f"--{name}={value}" for name, value in flags.items()]
+
+
+def check_script(script: str, flags: dict[str, str | int | bool]) -> None:
+    """Ask Slurm whether it would take this batch script, which has these flags. Nothing is submitted."""
     answer = subprocess.run(
-        ["sbatch", "--test-only", *options, "--wrap=true"], capture_output=True, text=True, errors="replace"
+        ["sbatch", "--test-only"],
+        input=script,
+        env=slurm_environment(),
+        capture_output=True,
+        text=True,
+        errors="replace",
     )
     if answer.returncode:
+        options = [f"--{name}" if value is True else f"--{name}={value}" for name, value in flags.items()]
         reason = (answer.stderr.strip().splitlines() or ["no reason given"])[0].removeprefix("sbatch: ")
         raise Mistake(
             f"Slurm refuses {' '.join(options)} ({reason.removeprefix('error: ')}): "
@@ -93,11 +127,11 @@ def cancel(ticket: Ticket) -> None:
     """If Slurm misses this, the job finds its run stopped and ends at once."""
     if job := (jobs_named(ticket.name) or {}).get(ticket.place):
         with suppress(OSError, subprocess.SubprocessError):
-            subprocess.run(["scancel", job.id], capture_output=True, timeout=ANSWER_SECONDS)
+            call_slurm("scancel", job.id)
 
 
 def requeue(ticket: Ticket) -> None:
     """Requeue a job, unless Slurm is ending it: then it was cancelled, or is requeued already."""
     job = (jobs_named(ticket.name) or {}).get(ticket.place)
     if job and job.state == "RUNNING":
-        subprocess.run(["scontrol", "requeue", job.id], check=False)
+        subprocess.run(["scontrol", "requeue", job.id], env=slurm_environment(), check=False)

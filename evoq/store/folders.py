@@ -3,16 +3,17 @@
 import glob
 import json
 import os
-import re
 import shutil
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
+from evoq.config.words import natural_order as natural_order
 from evoq.errors import Damaged, Mistake, unknown
 from evoq.store import format as names
+from evoq.store.inode import has_inode
 from evoq.store.liveness import ACTIVE, has_worker, try_lock
 from evoq.store.roster import Member, Roster
 from evoq.store.run import Run
@@ -93,26 +94,60 @@ def distinct(runs: Iterable[Run]) -> list[Run]:
     return list({run.path: run for run in runs}.values())
 
 
-def runs_of(study: Run, former: bool = False) -> list[Run]:
-    """Those of a study's runs that exist; if `former`, with the ones for settings that it no longer has."""
-    members = _roster(study).members if former else Roster.read(study.path).current
-    return [run for run in locate(study, members) if run]
+def runs_of(study: Run) -> list[Run]:
+    """Those of a study's current runs that exist."""
+    return [run for run in locate(study, Roster.read(study.path).current) if run]
+
+
+def own_runs(study: Run) -> list[Run]:
+    """The runs that a study made, for any settings, and so may stop or remove. A copy of it made none."""
+    members = read_roster(study).members
+    found = zip(members, locate(study, members), strict=True)
+    return [run for member, run in found if run and member.is_own(run.path)]
+
+
+def read_roster(study: Run) -> Roster:
+    """A study's roster. In a copy that stands beside the original, every member is borrowed."""
+    roster, folder = Roster.read(study.path), study.path.resolve()
+    if roster.name is None:
+        original = any(member.name.startswith(f"{folder.name}-") for member in roster.members)
+    else:
+        original = folder.name == roster.name or has_inode(folder, roster.inode)
+    if not original:
+        others = [run for run in all_runs(folder.parent) if run.path.resolve() != folder]
+        if _identity(study) in map(_identity, others):
+            for member in roster.members:
+                member.borrowed = True
+    return roster
 
 
 def locate(study: Run, members: Sequence[Member]) -> list[Run | None]:
-    """Each member's run. Another run that has taken its name is not it."""
+    """Each member's run, or failing that a copy of it. Another run that has taken its name is not it."""
     root = study.path.resolve().parent if study.path.is_symlink() else study.path.parent
-    named = [Run(root / str(member.name)) for member in members]
-    if all(member.id and _identity(run) == member.id for run, member in zip(named, members, strict=True)):
-        return list(named)
-    by_id = {identity: run for run in [*all_runs(root), *named] if (identity := _identity(run))}
-    return [by_id.get(member.id or "") for member in members]
+    by_id: dict[str | None, list[Run]] = {}
+
+    def find(member: Member) -> Run | None:
+        if member.id is None:
+            return None
+        if _identity(named := Run(root / Path(member.name).name)) == member.id:
+            return named
+        for run in [] if by_id else all_runs(root):
+            by_id.setdefault(_identity(run), []).append(run)
+        return max(by_id.get(member.id, []), key=lambda run: member.is_own(run.path), default=None)
+
+    return [find(member) for member in members]
 
 
 def _identity(run: Run) -> str | None:
+    identity = _manifest_entry(run, "id")
+    return None if identity is None else str(identity)
+
+
+def _manifest_entry(run: Run, key: str) -> Any:
+    """Read afresh, whatever the run's format. None if it is past reading."""
     try:
-        return str(run.manifest["id"])
-    except Damaged:
+        return json.loads((run.path / names.MANIFEST).read_bytes())[key]
+    except (OSError, ValueError, KeyError, TypeError, RecursionError):
         return None
 
 
@@ -120,20 +155,23 @@ def with_own_runs(chosen: Sequence[Run]) -> list[Run]:
     """What `rm` removes: these, after every run that the studies among them made and no other study lists."""
     owned: list[Run] = []
     for study in (run for run in chosen if run.is_study and not run.path.is_symlink()):
-        others = [run for run in all_runs(study.path.parent) if run.is_study]
-        staying = [other for other in others if all(other.path != run.path for run in chosen)]
-        shared = {member.id for other in staying for member in _roster(other).members}
-        runs = locate(study, [member for member in _roster(study).members if member.id not in shared])
-        owned += [run for run in runs if run and run.path.parent == study.path.parent]
-    return distinct([*owned, *chosen])
+        going, shared = {run.path.resolve() for run in chosen}, set[str | None]()
+        for other in all_runs(study.path.parent):
+            if other.is_study and other.path.resolve() not in going:
+                with suppress(Damaged):
+                    shared |= {member.id for member in Roster.read(other.path).members}
+        owned += [run for run in own_runs(study) if _identity(run) not in shared]
+    doomed = distinct([*owned, *chosen])
+    for run in doomed:
+        _require_known_format(run)
+    return doomed
 
 
-def _roster(study: Run) -> Roster:
-    """Empty if it is past reading, so that a damaged study can be stopped and removed."""
-    try:
-        return Roster.read(study.path)
-    except Damaged:
-        return Roster()
+def _require_known_format(run: Run) -> None:
+    """A damaged run can be removed, but only a newer evoq knows which files a newer one has."""
+    version = _manifest_entry(run, "evoq_format")
+    if isinstance(version, int) and version > names.VERSION:
+        raise Damaged(f"{run.name} was saved by a newer evoq: upgrade to remove it")
 
 
 def select_one(root: Path, pattern: str) -> Run:
@@ -159,11 +197,6 @@ def _find(root: Path, pattern: str) -> list[Run]:
 def _matching(root: Path, pattern: str) -> list[Run]:
     found = glob.glob(pattern, root_dir=root)  # noqa: PTH207 (it takes absolute patterns, and skips hidden names)
     return [Run(root / name) for name in sorted(found, key=natural_order) if is_run(root / name)]
-
-
-def natural_order(name: str) -> list[str]:
-    """A key that puts a-s2 before a-s10."""
-    return [part.zfill(20) if n % 2 else part for n, part in enumerate(re.split(r"([0-9]+)", name))]
 
 
 def is_live(run: Run) -> bool:
@@ -192,34 +225,38 @@ def _busy(run: Run) -> Mistake:
 def remove(run: Run) -> list[Path]:
     """Delete a run's own files. Whatever else is in its folder stays, and is returned."""
     folder = run.path
+    _require_known_format(run)
     with claim_idle(run):
         if folder.is_symlink():  # the run itself lives elsewhere
             folder.unlink()
             return []
+        is_study = run.is_study
+        files = _study_files(folder) if is_study else _run_files(folder)
         shutil.rmtree(folder / names.PARTIAL, ignore_errors=True)
-        for inner, pattern in names.FOLDERS.items():
-            for path in [] if (folder / inner).is_symlink() else (folder / inner).glob("*"):
-                if pattern.fullmatch(path.name):
-                    path.unlink()
+        for path in files:
+            if not path.is_dir() and (path.parent == folder or not path.parent.is_symlink()):
+                path.unlink(missing_ok=True)
+        for inner in [*names.FOLDERS, *([names.REPORT_FILES] if is_study else [])]:
             with suppress(OSError):
                 (folder / inner).rmdir()
-        if run.is_study:
-            _remove_findings(run)
-        for name in names.FILES:
-            (folder / name).unlink(missing_ok=True)
     left = sorted(folder.iterdir())
     if not left:
         folder.rmdir()
     return left
 
 
-def _remove_findings(study: Run) -> None:
-    folder = study.path.resolve()
-    figures = folder / f"{Path(names.REPORT).stem}_files"
-    for path in (folder / str(name) for name in _roster(study).files):
-        if path.parent.resolve() == figures and path.is_file():
-            path.unlink()
-    with suppress(OSError):
-        figures.rmdir()
-    for name in (names.REPORT, names.PLAN, names.ROSTER):
-        (folder / name).unlink(missing_ok=True)
+def _run_files(folder: Path) -> list[Path]:
+    inner = [
+        path
+        for name, pattern in names.FOLDERS.items()
+        for path in (folder / name).glob("*")
+        if pattern.fullmatch(path.name)
+    ]
+    return [*inner, *(folder / name for name in names.FILES)]
+
+
+def _study_files(folder: Path) -> list[Path]:
+    trained = (names.CHECKPOINT, names.CHAMPION, names.INPUTS, names.REPAIRS)
+    own = [names.stream_file(names.MAIN_STREAM), names.PLAN, names.ROSTER]
+    own += [name for name in names.FILES if name not in trained]
+    return [*Roster.read(folder).report_files(folder), *(folder / name for name in own)]

@@ -1,49 +1,76 @@
 """A study's list of its runs. They are its neighbours, and are known by id, so they may be renamed."""
 
-import json
-from collections.abc import Sequence
+import hashlib
 from dataclasses import asdict, dataclass, field
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from evoq.errors import Damaged
 from evoq.store.files import to_json, write_text
-from evoq.store.format import ROSTER
+from evoq.store.format import PLAN, REPORT, REPORT_FILES, ROSTER
+from evoq.store.inode import has_inode
+
+if TYPE_CHECKING:
+    from pydantic import TypeAdapter
 
 
 @dataclass
 class Member:
-    """`id` is None until the run has been made. `sources` identify the runs that it began from.
+    """`id` is None until the run has been made.
 
-    One that is not `current` was made for settings that the study no longer has.
+    One that is not `current` was made for settings that the study no longer has. One that is `borrowed`
+    is someone's copy or another study's run: the study reads it, and never changes or removes it.
+    `fault` is why the study could not resume or mend it.
     """
 
     name: str
     group: str
     id: str | None = None
     current: bool = True
-    sources: list[str] = field(default_factory=list)
+    inode: str | None = None
+    borrowed: bool = False
+    fault: str | None = None
+
+    def is_own(self, folder: Path) -> bool:
+        """Whether this folder, which has the member's id, is the one that the study made."""
+        return not self.borrowed and (folder.name == self.name or has_inode(folder, self.inode))
 
 
 @dataclass
 class Roster:
-    """`claims` are the report's verdicts, and `files` what it wrote, relative to the study's folder."""
+    """`claims` are the report's verdicts, and `files` what it links to, relative to the study's folder.
 
-    members: list[Member] = field(default_factory=list)
-    claims: list[dict[str, Any]] = field(default_factory=list)
-    files: Sequence[str] = ()
+    `name` and `inode` are those of the study that wrote this, which a copy of it does not share.
+    """
+
+    members: list[Member]
+    claims: list[dict[str, int | str]] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)
     reported: bool = False
     """Whether the report is of the current members, and not left from an earlier attempt."""
+    digests: list[str] | None = None
+    """Of the report and its files as they were written. None in a study that recorded none."""
+    name: str | None = None
+    inode: str | None = None
 
     @classmethod
     def read(cls, folder: Path) -> "Roster":
+        """Empty for a study that has not begun."""
+        if not (folder / PLAN).exists() and not (folder / ROSTER).exists():
+            return cls([])
         try:
-            saved = json.loads((folder / ROSTER).read_bytes())
-            return cls(**saved | {"members": [Member(**member) for member in saved["members"]]})
-        except FileNotFoundError:
-            return cls()
-        except (OSError, ValueError, TypeError, KeyError) as error:
-            raise Damaged(f"cannot read {folder / ROSTER}: {error}") from error
+            roster = _reader().validate_json((folder / ROSTER).read_text(encoding="utf-8-sig"))
+        except OSError as error:
+            reason = error.strerror
+        except ValueError:
+            reason = "it is not a whole list of a study's runs"
+        else:
+            if all(claim.keys() >= {"number", "verdict", "text"} for claim in roster.claims):
+                return roster
+            reason = "a claim is incomplete"
+        cure = "restore it from a copy, or delete the study's folder, which leaves its runs"
+        raise Damaged(f"cannot read {folder / ROSTER} ({reason}): {cure}")
 
     def write(self, folder: Path) -> None:
         write_text(folder, ROSTER, to_json(asdict(self), indent=1))
@@ -51,3 +78,23 @@ class Roster:
     @property
     def current(self) -> list[Member]:
         return [member for member in self.members if member.current]
+
+    def report_files(self, folder: Path) -> list[Path]:
+        """The report and its files, without any that someone has since edited or replaced."""
+        paths = [folder / name for name in self.files if Path(name).parent == Path(REPORT_FILES)]
+        if self.reported or self.files or self.digests:
+            paths.append(folder / REPORT)
+        paths = [path for path in paths if path.is_file() and not path.is_symlink()]
+        return [path for path in paths if self.digests is None or digest_of(path) in self.digests]
+
+
+def digest_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@cache
+def _reader() -> "TypeAdapter[Roster]":
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(Roster)

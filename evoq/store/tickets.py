@@ -1,26 +1,33 @@
 """A run's place in Slurm's queue. No process holds such a run until its job starts, so Slurm is asked."""
 
+import os
 import subprocess
 import time
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from evoq.store.inode import has_inode
+
 FRESH_SECONDS = 5
 """How long an answer from Slurm serves."""
 ANSWER_SECONDS = 5
+_SLURM_PREFIXES = ("SLURM_", "SLURMD_", "SBATCH_", "SRUN_", "SQUEUE_", "SCANCEL_", "SCONTROL_", "SUBMITIT_")
+_CONNECTION = ("SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_JWT", "SLURM_SACK_SOCKET")
 
 
 class Ticket(NamedTuple):
     """The `job` entry of a status. An array's `name` is unique, where its id may be used again.
 
-    `stalls` counts the time limits in a row that came before any progress was saved.
+    `stalls` counts the time limits in a row that came before any progress was saved. By `inode` the job
+    finds a run that has been renamed.
     """
 
     name: str
     place: int
     folder: str
     stalls: int = 0
+    inode: str | None = None
 
 
 class Job(NamedTuple):
@@ -34,19 +41,35 @@ def ticket_of(folder: Path, status: dict[str, Any]) -> Ticket | None:
         ticket = Ticket(**status["job"])
     except TypeError:
         return None
-    return ticket if ticket.folder == str(folder.resolve()) else None
+    folder = folder.resolve()
+    return ticket if ticket.folder == str(folder) or has_inode(folder, ticket.inode) else None
+
+
+def slurm_environment() -> dict[str, str]:
+    """The environment for Slurm's commands. Of Slurm's own variables, only those that reach it are left.
+
+    The others override a job's options, filter `squeue`, or describe an allocation that evoq was started in.
+    """
+    return {k: v for k, v in os.environ.items() if k in _CONNECTION or not k.startswith(_SLURM_PREFIXES)}
+
+
+def call_slurm(*command: str) -> str:
+    """What one of Slurm's commands prints. Raises `OSError` or `SubprocessError` if it fails."""
+    options: dict[str, Any] = {"capture_output": True, "text": True, "errors": "replace", "check": True}
+    return str(subprocess.run(command, env=slurm_environment(), timeout=ANSWER_SECONDS, **options).stdout)
 
 
 def jobs_named(name: str) -> dict[int, Job] | None:
     """An array's jobs that have not ended, by place. None if Slurm does not answer."""
-    command = ["squeue", "--noheader", "--all", "--array", f"--name={name}", "--format=%K %i %T"]
     try:
-        listing = subprocess.run(command, capture_output=True, text=True, check=True, timeout=ANSWER_SECONDS)
+        listing = call_slurm(
+            "squeue", "--noheader", "--all", "--array", f"--name={name}", "--format=%K %i %T"
+        )
     except FileNotFoundError:  # this host is no part of the cluster
         return {}
     except (OSError, subprocess.SubprocessError):
         return None
-    rows = (line.split() for line in listing.stdout.splitlines())
+    rows = (line.split() for line in listing.splitlines())
     return {int(place) if place.isdecimal() else 0: Job(*job) for place, *job in rows if len(job) == 2}
 
 

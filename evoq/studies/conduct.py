@@ -6,30 +6,41 @@ The runs have workers of their own and all state is in folders, so a study that 
 
 import os
 import shlex
+import signal
 import sys
+import threading
 import time
 import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from evoq.analysis.critics import gather, pack
-from evoq.arrays import Arrays
+from evoq.analysis.critics import Critic, pack
 from evoq.config.resolve import validate
 from evoq.config.words import score
 from evoq.errors import Damaged, Failure, Mistake, Stopped, first_line
 from evoq.jobs.control import await_stop, request_stops
 from evoq.store.folders import claim_idle, is_live, locate
-from evoq.store.format import CHECKPOINT, LOCK, LOG, MAIN_STREAM, REPORT, stream_file
+from evoq.store.format import CHECKPOINT, LOCK, LOG, MAIN_STREAM, METRICS, PLAN, REPORT, stream_file
+from evoq.store.inode import inode_of
 from evoq.store.liveness import ACTIVE
 from evoq.store.roster import Member
 from evoq.store.run import Run
 from evoq.store.tickets import awaits_job
-from evoq.studies.folder import Register, StudyWriter, open_study, sources_of
+from evoq.studies.folder import (
+    Register,
+    StudyWriter,
+    critics_in,
+    keeps_state,
+    open_study,
+    replace_report,
+    same_settings,
+)
 from evoq.studies.plan import TEACHING, Plan, Slot
 from evoq.studies.report import Absence, write_study_report
 from evoq.studies.trial import stand_in_critics
-from evoq.studies.venues import venue_for
+from evoq.studies.venues import Venue, venue_for
 from evoq.worker.loop import Audience
 from evoq.worker.orders import Order, allow_open_files
 from evoq.worker.queue import spawn
@@ -38,35 +49,68 @@ from evoq.worker.stopping import StopRequest, every_beat
 POLL_SECONDS = 0.5
 
 
-def check_plan(plan: Plan, folder: Path) -> None:
-    """Raises `Mistake` if any of its runs could not start."""
-    venue = venue_for(plan, folder)
+def check_plan(plan: Plan, folder: Path, resuming: bool = False, repaired: bool = False) -> Register:
+    """Raises `Mistake` if any of its runs could not start. Gives the runs that the study has already."""
+    venue, register = venue_for(plan, folder), Register(Run(folder), resuming, repaired)
+    batch = []
     for arm in plan.arms:
-        venue.check(arm.with_seed(0), {})
+        runs = [register.find(arm.with_seed(seed)) for seed in plan.seeds]
+        batch.append((arm.with_seed(0), sum(map(_needs_start, runs))))
+    venue.check(batch, {})
     if plan.teach is not None:
-        venue.check(validate(plan.teach), stand_in_critics(plan, len(plan.seeds)))
+        venue.check([(validate(plan.teach), 1)], stand_in_critics(plan, len(plan.seeds)))
+    return register
 
 
-def begin(plan: Plan, folder: Path) -> "Conductor":
+def begin(plan: Plan, folder: Path, resuming: bool = False, repaired: bool = False) -> "Conductor":
     """Check the plan, then claim the study's folder. Nothing is written if there is a mistake."""
-    check_plan(plan, folder)
-    with suppress(Damaged):  # to forget --keep-state a second time must not cost the checkpoints
-        plan = plan.model_copy(update={"keep_state": plan.keep_state or Plan.load(folder).keep_state})
-    return Conductor(open_study(folder, plan), plan)
+    folder = folder.resolve() if folder.is_symlink() else folder  # its runs are beside the real one
+    register, notes = check_plan(plan, folder, resuming, repaired), []
+    if outdated := register.outdated():
+        if resuming and (run := next((run for run in outdated if run.status != "finished"), None)):
+            raise Mistake(
+                f"the task or strategy has been edited since {run.name} began: add --repaired to go on with "
+                "it, or type the study's `evoq study` command to train afresh"
+            )
+        notes.append(f"the task or strategy has been edited, so {_count(outdated)} cannot be used again")
+    if folder.exists():
+        try:
+            Plan.load(folder)
+        except Damaged:
+            notes.append(f"{folder / PLAN} was damaged, and has been written again")
+    # To forget --keep-state a second time must not cost the checkpoints.
+    plan = plan.model_copy(update={"keep_state": plan.keep_state or keeps_state(folder)})
+    notes += [f"a run is made again: {reason}" for reason in register.damage]
+    writer = open_study(folder, plan)
+    return Conductor(writer, plan, Register(writer.run, resuming, repaired), notes)
 
 
 class Conductor:
-    """Holds the study's lock until `run` or `detach` ends."""
+    """Holds the study's lock until `run` or `detach` ends. `notes` are for the user, as it starts.
 
-    def __init__(self, writer: StudyWriter, plan: Plan) -> None:
-        self.writer, self.plan, self.audience, self.study = writer, plan, Audience(), writer.run
-        self.venue, self.stop = venue_for(plan, self.study.path), StopRequest()
-        self.register = Register(self.study)
-        self.roster = self.register.roster
-        self.finished: dict[str, Run] = {}
-        self.absences: list[Absence] = []
+    The study and its runs may be renamed or removed at any time, so no path is kept.
+    """
+
+    def __init__(
+        self, writer: StudyWriter, plan: Plan, register: Register, notes: Sequence[str] = ()
+    ) -> None:
+        self.writer, self.plan, self.notes = writer, plan, notes
+        self.audience, self.stop = Audience(), StopRequest()
+        self.register, self.roster = register, register.roster
+        self._settings = {arm.group: arm.with_seed(0) for arm in plan.arms}
+        self._settings |= {TEACHING: validate(plan.teach)} if plan.teach is not None else {}
+        self._finished: set[str | None] = set()
+        self._ended = 0
         self._beating = ExitStack()
         self._since = time.monotonic() - writer.status["seconds"]["train"]
+
+    @property
+    def study(self) -> Run:
+        return self.writer.run
+
+    @property
+    def venue(self) -> Venue:
+        return venue_for(self.plan, self.study.path)
 
     def run(self, queued: bool = False) -> None:
         """Raises `Stopped`, or `Failure` if any run did not finish. `queued` skips the first step."""
@@ -75,14 +119,14 @@ class Conductor:
                 self._queue()
             self._await([member for member in self.roster.current if member.group != TEACHING])
             if self.plan.teach is not None:
-                self._teach(Slot(TEACHING, validate(self.plan.teach)))
+                self._teach(Slot(TEACHING, self._settings[TEACHING]))
             self._report()
 
     def detach(self) -> None:
         """Queue the runs, and leave the rest to a process that outlives the terminal."""
         with self._reporting():
             self._queue()
-            with (self.study.path / LOG).open("ab") as log:
+            with (self.writer.folder / LOG).open("ab") as log:
                 lock = self.writer.fileno()
                 self._beating.close()
                 spawn("evoq.studies.conduct", [str(self.study.path), str(lock)], [lock], log)
@@ -96,6 +140,10 @@ class Conductor:
                     self._beating.enter_context(every_beat(self.writer.publish))
                     yield
             except KeyboardInterrupt:
+                if self.writer.gone:
+                    raise Failure(
+                        "its folder was removed, or moved to another disk; its runs go on"
+                    ) from None
                 self._stop_runs(self.roster.current)
                 self._end("stopped")
                 again = f"`evoq resume {shlex.quote(self.study.name)}`, or the same command"
@@ -109,128 +157,220 @@ class Conductor:
                 self._end("failed", reason)
                 raise Failure(reason) from error
 
+    def _stop_asked(self) -> bool:
+        return self.stop.made or self.writer.stop_requested()
+
+    @contextmanager
+    def _interruptible(self) -> Iterator[None]:
+        """Work that changes nothing, and so is given up as soon as a stop is asked for."""
+
+        def give_up(*_: object) -> None:
+            self.stop.make()
+            raise Stopped
+
+        def listen() -> None:
+            if self._stop_asked():
+                signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
+
+        with ExitStack() as listening:
+            if threading.current_thread() is threading.main_thread():
+                listening.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, give_up))
+                listening.enter_context(every_beat(listen))
+            yield
+        if self._stop_asked():
+            raise Stopped
+
     def _queue(self) -> None:
         attempt = self.writer.status["attempt"] + 1
         self.writer.publish(status="running", error=None, attempt=attempt, updates=0)
-        (self.study.path / stream_file(MAIN_STREAM)).unlink(missing_ok=True)
+        for note in self.notes:
+            self.writer.log(note)
+        (self.writer.folder / stream_file(MAIN_STREAM)).unlink(missing_ok=True)
+        (self.writer.folder / METRICS).mkdir(exist_ok=True)
         for member in self.roster.members:
             member.current = False
         self.roster.claims, self.roster.reported = [], False
-        self._launch(self.plan.slots(), {}, [])
+        self._launch(self.plan.slots())
 
-    def _launch(self, slots: Sequence[Slot], inputs: Arrays, sources: list[str]) -> list[Member]:
+    def _launch(self, slots: Sequence[Slot], critics: Sequence[Critic] = ()) -> list[Member]:
         """Start whichever of these runs is neither finished nor under way."""
         allow_open_files()
-        members = self.register.assign(slots, sources)
+        self.register.refresh(self.study)
+        members = self.register.assign(slots, critics)
+        self.roster.write(self.writer.folder)
         # An earlier teaching run may yet prove to be the right one.
-        decided = bool(sources) or self.plan.teach is None
-        self._stop_runs([m for m in self.roster.members if not m.current and (decided or not m.sources)])
-        orders: list[Order] = []
+        decided = bool(critics) or self.plan.teach is None
+        self._stop_runs(
+            [m for m in self.roster.members if not m.current and (decided or m.group != TEACHING)]
+        )
+        inputs, orders = pack(critics) if critics else {}, list[Order]()
         with ExitStack() as claimed, every_beat(lambda: _keep_alive(orders)):
-            for member, slot in zip(members, slots, strict=True):
-                run, more = self.register.find(slot.settings, sources), []
-                if run is None:
+            for member, slot, run in zip(members, slots, self._locate(members), strict=True):
+                more = []
+                if member.id is None:
                     more = [self.venue.create(slot.settings, member.name, inputs)]
-                    member.id = more[0].writer.run.manifest["id"]
-                elif run.status != "finished" and not is_live(run):
-                    with suppress(Failure):  # a damaged run is named in the report, and holds up no other
-                        more = self.venue.reopen(run)
+                    made = more[0].writer.run
+                    member.id, member.inode = made.manifest["id"], inode_of(made.path)
+                elif run:
+                    more = self._reopen(member, run)
                 orders += [order._replace(writer=claimed.enter_context(order.writer)) for order in more]
-            self.roster.write(self.study.path)
+            self.roster.write(self.writer.folder)
             self.venue.start(orders)
         kept = len(slots) - len(orders)
         self._notice(
-            f"queued {len(orders)} run{'s' * (len(orders) != 1)}{' to teach' * bool(sources)}"
+            f"queued {_count(orders)}{' to teach' * bool(critics)}"
             + f"; {kept} finished or under way already" * bool(kept)
         )
         return members
 
+    def _reopen(self, member: Member, run: Run) -> list[Order]:
+        """Mend a run and claim it, as far as it needs either. One that is past that holds up no other."""
+        member.fault = run.damage() if run.status == "finished" else None
+        if member.borrowed or not (member.fault or _needs_start(run)):
+            return []
+        try:
+            orders = self.venue.reopen(run, not self.register.has_current_code(run), self._notice)
+        except (Failure, Mistake) as error:
+            member.fault = str(error)
+            return []
+        member.fault, member.inode = None, inode_of(run.path)
+        return orders
+
+    def _locate(self, members: Sequence[Member]) -> list[Run | None]:
+        """Where the members' runs are now. A copy does not stand in for a run that goes missing."""
+        found = zip(members, locate(self.study, members), strict=True)
+        return [
+            run if run and (member.borrowed or member.is_own(run.path)) else None for member, run in found
+        ]
+
     def _await(self, members: Sequence[Member]) -> None:
-        runs = locate(self.study, members)
-        waiting, absent = dict(enumerate(runs)), dict[int, Absence]()
+        absent: dict[str | None, Absence] = {}
         first: tuple[float, float] | None = None
-        while waiting:
-            for n in list(absent):  # someone may have resumed it meanwhile
-                if (run := runs[n]) and run.status in (*ACTIVE, "finished"):
-                    self.absences.remove(absent.pop(n))
-                    waiting[n] = run
-            shares = {n: _tend(run) for n, run in waiting.items() if run and is_live(run)}
+        while members := [member for member in members if member.id not in self._finished]:
+            runs = self._locate(members)
+            shares = {n: _tend(run) for n, run in enumerate(runs) if run and is_live(run)}
             # Asked after the runs, so that those which stopped along with the study do not count as ended.
-            if self.stop.made or self.writer.stop_requested():
+            if self._stop_asked():
                 raise Stopped
-            for n in [n for n in waiting if n not in shares]:
-                if absence := self._settle(members[n], waiting.pop(n)):
-                    absent[n] = absence
-                    self._absent(absence)
+            # A run that seemed to have ended may only have been renamed.
+            idle = [member for n, member in enumerate(members) if n not in shares]
+            before, absent, waiting = absent, {}, bool(shares)
+            for member, run in zip(idle, self._locate(idle), strict=True):
+                if run and is_live(run):
+                    waiting = True
+                elif absence := self._absence(member, run):
+                    absent[member.id] = absence
+                    if member.id not in before:
+                        self._notice(f"{absence.name} {absence.status}: {absence.reason}")
+                elif run:
+                    self._settle(member, run)
             under_way = sum(shares.values())
-            done = len(self.finished) + len(self.absences) + under_way
+            done = len(self._finished) + self._ended + len(absent) + under_way
             first = first or (time.monotonic(), done)
             pace = (time.monotonic() - first[0]) / (done - first[1]) if done - first[1] >= 0.1 else None
             self._measure(under_way, pace and pace * (self.plan.runs - done))
-            time.sleep(POLL_SECONDS * bool(waiting))
+            if not waiting:
+                break
+            time.sleep(POLL_SECONDS)
+        self._ended += len(absent)
 
-    def _settle(self, member: Member, run: Run | None) -> Absence | None:
-        """Take note of a run that has finished, or say why it has not."""
-        run = run if run and run.path.exists() else locate(self.study, [member])[0]
+    def _absence(self, member: Member, run: Run | None) -> Absence | None:
+        """Why a member has no result for its group. None if it has one."""
         if run is None:
             return Absence(member.name, member.group, "missing", "its folder has gone")
         summary = run.summary()
         if summary["status"] != "finished":
             where = "at {unit} {done} of {total}".format(**summary["progress"])
-            return Absence(run.name, member.group, summary["status"], summary["error"] or where)
-        self.finished[str(member.id)] = run
-        if not self.plan.keep_state and (run.path / CHECKPOINT).exists():
-            with suppress(Mistake), claim_idle(run):  # unless someone is lengthening it
-                (run.path / CHECKPOINT).unlink()
-        held_out = summary["champion"]["held_out"]
-        self.writer.status["updates"] += summary["updates"]
-        self.writer.append(MAIN_STREAM, [{"run": len(self.finished), "held_out": held_out}])
-        self.writer.log(f"{run.name} finished: {score(held_out)} held out")
+            reason = member.fault or summary["error"] or where
+            return Absence(run.name, member.group, summary["status"], reason)
+        if damage := run.damage():
+            return Absence(run.name, member.group, "damaged", damage)
+        try:
+            settings = run.config
+        except Damaged as error:
+            return Absence(run.name, member.group, "damaged", str(error))
+        if not same_settings(
+            settings, self._settings[member.group].model_copy(update={"seed": settings.seed})
+        ):
+            return Absence(run.name, member.group, "changed", "it finished with other settings")
+        if not self.register.has_current_code(run):
+            return Absence(run.name, member.group, "changed", "it finished with an edited task or strategy")
         return None
 
-    def _absent(self, absence: Absence) -> None:
-        self.absences.append(absence)
-        self._notice(f"{absence.name} {absence.status}: {absence.reason}")
+    def _settle(self, member: Member, run: Run) -> None:
+        """Take note of a run that has finished."""
+        self._finished.add(member.id)
+        summary = run.summary()
+        if not (self.plan.keep_state or member.borrowed) and (run.path / CHECKPOINT).exists():
+            with suppress(Mistake), claim_idle(run):
+                if run.status == "finished":  # unless someone is lengthening it
+                    (run.path / CHECKPOINT).unlink()
+        held_out = summary["champion"]["held_out"]
+        self.writer.status["updates"] += summary["updates"]
+        self.writer.append(MAIN_STREAM, [{"run": len(self._finished), "held_out": held_out}])
+        self.writer.log(f"{run.name} finished: {score(held_out)} held out")
 
-    def _results(self) -> dict[Run, str]:
-        """The finished runs with their groups, group by group."""
-        groups = [*(arm.group for arm in self.plan.arms), TEACHING]
-        members = [member for member in self.roster.current if member.id in self.finished]
-        members.sort(key=lambda member: groups.index(member.group))
-        return {self.finished[str(member.id)]: member.group for member in members}
+    def _results(self) -> tuple[dict[Run, str], list[Absence]]:
+        """As things now stand: the finished runs with their groups, group by group, and the others."""
+        groups = list(self._settings)
+        members = sorted(self.roster.current, key=lambda member: groups.index(member.group))
+        finished, absences = {}, []
+        for member, run in zip(members, self._locate(members), strict=True):
+            if absence := self._absence(member, run):
+                absences.append(absence)
+            elif run:
+                finished[run] = member.group
+        if self.plan.teach is not None and all(member.group != TEACHING for member in members):
+            absences.append(Absence(TEACHING, TEACHING, "not started", "no run with a critic finished"))
+        return finished, absences
 
     def _teach(self, slot: Slot) -> None:
         groups = {arm.group for arm in self.plan.teachers}
-        runs = {run: group for run, group in self._results().items() if group in groups}
-        if not runs:
-            return self._absent(Absence(TEACHING, TEACHING, "not started", "no run with a critic finished"))
-        critics = gather(list(runs), {run.name: group for run, group in runs.items()}).critics
-        return self._await(self._launch([slot], pack(critics), sources_of(runs)))
+        if runs := {run: group for run, group in self._results()[0].items() if group in groups}:
+            self._await(self._launch([slot], critics_in(runs)))
 
     def _report(self) -> None:
         self._notice("writing the report")
-        self.roster.claims, files = write_study_report(
-            self.plan, self._results(), self.absences, self.study.path
-        )
-        self.roster.files = [str(path.relative_to(self.study.path)) for path in files]
-        self.roster.reported = True
-        self.roster.write(self.study.path)
+        absences = None
+        while absences is None:
+            absences = self._write_report()
         for claim in self.roster.claims:
             self.writer.log("Claim {number}: {verdict}. {text}".format(**claim))
-        if self.absences:
-            names = ", ".join(absence.name for absence in self.absences[:3]) + ", ..." * (
-                len(self.absences) > 3
-            )
+        if absences:
+            names = ", ".join(absence.name for absence in absences[:3]) + ", ..." * (len(absences) > 3)
             raise Failure(
-                f"{len(self.absences)} of {self.plan.runs} runs did not finish ({names}): "
+                f"{len(absences)} of {self.plan.runs} runs did not finish ({names}): "
                 f"{REPORT} says why, and `evoq resume {shlex.quote(self.study.name)}` tries them again"
             )
         self.venue.tidy()
         self._beating.close()
         self._end("finished")
 
+    def _write_report(self) -> list[Absence] | None:
+        """Gives the runs that the report lacks. None, with nothing written, if runs moved meanwhile."""
+        finished, absences = self._results()
+
+        def moved() -> bool:
+            return [run.path for run in self._results()[0]] != [run.path for run in finished]
+
+        with TemporaryDirectory(prefix="evoq-") as draft:
+            try:
+                with self._interruptible():
+                    claims, files = write_study_report(self.plan, finished, absences, Path(draft))
+            except Exception:
+                if not moved():
+                    raise
+                return None
+            if moved():
+                return None
+            self.register.refresh(self.study)
+            self.roster.claims = claims
+            replace_report(self.writer, self.roster, Path(draft), files)
+        return absences
+
     def _stop_runs(self, members: Sequence[Member]) -> None:
-        for run in request_stops(run for run in locate(self.study, members) if run):
+        own = [member for member in members if not member.borrowed]
+        for run in request_stops(run for run in self._locate(own) if run):
             with suppress(Failure):
                 await_stop(run)
 
@@ -240,16 +380,24 @@ class Conductor:
 
     def _measure(self, under_way: float, seconds_left: float | None) -> None:
         status = self.writer.status
-        changes = {"done": len(self.finished), "fraction": under_way, "seconds_left": seconds_left}
+        changes = {"done": len(self._finished), "fraction": under_way, "seconds_left": seconds_left}
         status["progress"] = status["progress"] | changes
         status["seconds"] = status["seconds"] | {"train": time.monotonic() - self._since}
         self.audience.progress(status)
 
     def _end(self, status: str, error: str | None = None) -> None:
         progress = self.writer.status["progress"] | {"fraction": 0.0, "seconds_left": None}
-        self.writer.log(status + (f": {error}" if error else ""))
-        with suppress(OSError):
+        with suppress(OSError, Failure):
+            self.writer.log(status + (f": {error}" if error else ""))
             self.writer.publish(status=status, error=error, progress=progress)
+
+
+def _count(runs: Sequence[object]) -> str:
+    return f"{len(runs)} run{'s' * (len(runs) != 1)}"
+
+
+def _needs_start(run: Run | None) -> bool:
+    return run is None or (run.status != "finished" and not is_live(run))
 
 
 def _keep_alive(orders: Sequence[Order]) -> None:
@@ -271,6 +419,6 @@ def _tend(run: Run) -> float:
 
 
 if __name__ == "__main__":
-    study, lock = Run(sys.argv[1]), int(sys.argv[2])
     with suppress(Failure, Stopped):
-        Conductor(StudyWriter.inherit(study, os.dup(lock)), Plan.load(study.path)).run(queued=True)
+        inherited = StudyWriter.inherit(Run(sys.argv[1]), os.dup(int(sys.argv[2])))
+        Conductor(inherited, Plan.load(inherited.run.path), Register(inherited.run)).run(queued=True)

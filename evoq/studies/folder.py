@@ -1,7 +1,9 @@
 """A study's folder, and which saved run answers to each of its settings."""
 
+import hashlib
 import os
 import re
+import tomllib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -9,16 +11,19 @@ from typing import Any, ClassVar
 
 import tomli_w
 
+from evoq.analysis.critics import Critic, gather, unpack
 from evoq.config.base import Settings
 from evoq.errors import Damaged, Mistake
-from evoq.store.files import to_json, write_text
-from evoq.store.folders import folder_for, free_name, is_run, locate
-from evoq.store.format import CONFIG, STUDY
-from evoq.store.roster import Member, Roster
+from evoq.store.files import replacing, to_json, write_text
+from evoq.store.folders import all_runs, folder_for, free_name, is_live, is_run, locate, read_roster
+from evoq.store.format import CHECKPOINT, CONFIG, REPORT, STUDY
+from evoq.store.inode import inode_of
+from evoq.store.roster import Member, Roster, digest_of
 from evoq.store.run import Run
 from evoq.store.writer import Writer
 from evoq.studies.plan import TEACHING, Plan, Slot
 from evoq.tasks.catalogue import open_task
+from evoq.worker.digests import code_digest
 
 LONGEST_NAME = 80
 """Bytes. The names of its runs begin with it."""
@@ -42,20 +47,65 @@ class Outline(Settings):
 class StudyWriter(Writer):
     def configure(self, settings: Settings) -> None:
         write_text(
-            self.run.path, CONFIG, tomli_w.dumps(settings.model_dump(exclude={"seed", "checkpoint_seconds"}))
+            self.folder, CONFIG, tomli_w.dumps(settings.model_dump(exclude={"seed", "checkpoint_seconds"}))
         )
         self.status["progress"] = self.status["progress"] | {"total": settings.total, "unit": settings.unit}
 
 
-def study_folder(root: Path, name: str) -> Path:
-    """Where the study of this name is, or would go."""
-    if name and Path(name).name == name and is_run(root / name) and Run(root / name).is_study:
+def study_folder(root: Path, plan: Plan, usual: str, name: str | None = None) -> Path:
+    """Where this plan's study is, or would go. If another spec's has the usual name, it is NAME-2."""
+    folder = _folder_called(root, usual if name is None else name)
+    if name is not None:
+        if folder.exists() and not _is_from(plan, folder, named=True):
+            raise Mistake(f"the study {name} is of another spec: choose another --name, or remove that study")
+        return folder
+    numbered = [run for run in all_runs(root) if re.fullmatch(rf"{re.escape(usual)}(-[0-9]+)?", run.name)]
+    if own := next((run for run in numbered if run.is_study and _is_from(plan, run.path)), None):
+        return own.path
+    return _folder_called(root, free_name(root, usual))
+
+
+def _folder_called(root: Path, name: str) -> Path:
+    if name and Path(name).name == name and is_run(root / name) and Run(root / name).method == STUDY:
         return Run(root / name).path
     if name and Path(name).name == name != ".." and os.path.lexists(root / name):
         raise Mistake(f"{name!r} is taken in {root} by something that is not a study: choose another --name")
     if len(name.encode(errors="replace")) > LONGEST_NAME:
         raise Mistake(f"a study's name has at most {LONGEST_NAME} bytes: choose another --name")
     return Run(folder_for(root, name)).path
+
+
+def _is_from(plan: Plan, folder: Path, named: bool = False) -> bool:
+    """Whether a study came from this plan's paper or spec.
+
+    A spec that is no longer where it was has moved here if it has the same entries, or the user `named` it.
+    """
+    try:
+        saved = Plan.load(folder)
+    except Damaged:
+        return named or _outline(folder).get("study", plan.source) == plan.source
+    then, now = saved.spec_file, plan.spec_file
+    if then is None or now is None:
+        return saved.source == plan.source and then is None
+    places = then.places(folder.parent)
+    moved = not any(map(os.path.exists, places)) and (named or then.digest == now.digest)
+    return Path(now.path) in places or moved
+
+
+def _outline(folder: Path) -> dict[str, Any]:
+    """Empty if it is past reading."""
+    try:
+        return tomllib.loads((folder / CONFIG).read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError):
+        return {}
+
+
+def keeps_state(folder: Path) -> bool:
+    """Whether the study was ever given --keep-state. Where nothing is left to say, its checkpoints stay."""
+    try:
+        return Plan.load(folder).keep_state
+    except Damaged:
+        return folder.exists() and bool(_outline(folder).get("keep_state", True))
 
 
 def open_study(folder: Path, plan: Plan) -> StudyWriter:
@@ -75,47 +125,126 @@ def open_study(folder: Path, plan: Plan) -> StudyWriter:
         writer.configure(outline)
     else:
         writer = StudyWriter.create(folder, outline, open_task(plan.arms[0].with_seed(0)).info)
-    plan.save(folder)
+    read_roster(writer.run).write(writer.folder)  # first: a plan with no roster is a damaged study
+    plan.save(writer.folder)
     return writer
 
 
+def replace_report(writer: Writer, roster: Roster, draft: Path, files: Sequence[Path]) -> None:
+    """Move a report and its `files` from the folder `draft` into the study's, in place of its last one."""
+    linked = [str(path.relative_to(draft)) for path in files]
+    folder, names = writer.folder, [*linked, REPORT]
+    earlier = roster.report_files(folder)
+    for name in names:
+        if os.path.lexists(folder / name) and folder / name not in earlier:
+            path = writer.run.path / name
+            raise Mistake(f"{path} is not as the study wrote it: move it away, then resume the study")
+    digests = [digest_of(draft / name) for name in names]
+    # Until the last file is in place, the old and the new are both the study's.
+    roster.files, roster.digests = [*roster.files, *linked], [*map(digest_of, earlier), *digests]
+    roster.write(folder)
+    for name in names:
+        (folder / name).parent.mkdir(exist_ok=True)
+        with replacing(folder, name) as path:
+            path.write_bytes((draft / name).read_bytes())
+    for path in set(earlier) - {folder / name for name in names}:
+        path.unlink()
+    roster.files, roster.digests, roster.reported = linked, digests, True
+    roster.write(folder)
+
+
 class Register:
-    """The runs that a study has made, by their settings. Only `assign` changes the roster."""
+    """The runs that a study has made, by their settings, their code and the critics that they began from.
 
-    def __init__(self, study: Run) -> None:
-        self.study, self.roster = study, Roster.read(study.path)
-        self._known: dict[str, tuple[Member, Run]] = {}
-        self._runs: dict[int, Run] = {}
-        for member in self.roster.members:
-            if member.id is None:  # the study was killed while it was making runs
-                with suppress(Damaged):
-                    member.id = Run(study.path.parent / member.name).manifest["id"]
-        for member, run in zip(self.roster.members, locate(study, self.roster.members), strict=True):
-            if run:
-                member.name, self._runs[id(member)] = run.name, run
-                with suppress(Damaged):
-                    self._known[_key(run.config, member.sources)] = member, run
-        self.roster.members = [member for member in self.roster.members if id(member) in self._runs]
+    It writes nothing. `damage` says which runs are past reading, and so are made again.
+    """
 
-    def find(self, settings: Settings, sources: Sequence[str] = ()) -> Run | None:
+    def __init__(self, study: Run, resuming: bool = False, repaired: bool = False) -> None:
+        self.roster, self._resuming, self._repaired = read_roster(study), resuming, repaired
+        self.damage: list[str] = []
+        self._known: dict[str, list[tuple[Member, Run]]] = {}
+        self._codes: dict[str, str | None] = {}
+        self._last = list(self.roster.current)
+        if self.roster.digests is None:
+            self.roster.digests = [digest_of(path) for path in self.roster.report_files(study.path)]
+        self.refresh(study)
+
+    def refresh(self, study: Run) -> None:
+        """Find the runs again, wherever they and the study now are."""
+        self.root, self.name = study.path.parent, study.name
+        self.roster.name, self.roster.inode = study.name, inode_of(study.path)
+        members, self.roster.members, self._known = self.roster.members, [], {}
+        for member in (member for member in members if member.id is None):
+            # The study was killed while it was making runs, and so before it had started any.
+            with suppress(Damaged):
+                run = Run(self.root / member.name)
+                if run.status == "crashed" and not run.last_word()["attempt"]:
+                    member.id = run.manifest["id"]
+        for member, run in zip(members, locate(study, members), strict=True):
+            try:
+                if run:
+                    member.borrowed = not member.is_own(run.path)
+                    member.name, member.inode = run.name, inode_of(run.path)
+                    run.code  # noqa: B018 (reading it refuses a damaged record)
+                    critics = unpack(run) if run.method == TEACHING else ()
+                    self._known.setdefault(_key(run.config, critics), []).append((member, run))
+                elif not is_run(self.root / member.name) or Run(self.root / member.name).manifest:
+                    continue  # it has gone
+            except Damaged as error:
+                self.damage += [str(error)] * member.current
+            self.roster.members.append(member)
+
+    def find(self, settings: Settings, critics: Sequence[Critic] = ()) -> Run | None:
         """The run with just these settings, as its own config.toml has them."""
-        known = self._known.get(_key(settings, sources))
-        return known[1] if known else None
+        return self._match(settings, critics)[1]
 
-    def assign(self, slots: Sequence[Slot], sources: Sequence[str] = ()) -> list[Member]:
+    def _match(self, settings: Settings, critics: Sequence[Critic]) -> tuple[Member, Run] | tuple[None, None]:
+        known = self._known.get(_key(settings, critics), [])
+        usable = [(m, run) for m, run in known if not m.borrowed or run.status == "finished"]
+        same = [(member, run) for member, run in usable if self.has_current_code(run)]
+        mended = [(member, run) for member, run in usable if self._may_go_on(member, run)]
+        return next(iter(same + mended), (None, None))
+
+    def has_current_code(self, run: Run) -> bool:
+        """False if the user's task or strategy has been edited since it trained the run."""
+        settings = run.config.model_copy(update={"seed": 0})
+        if (code := run.code_at(settings.total)) is None:
+            return True
+        if (key := _key(settings, ())) not in self._codes:
+            self._codes[key] = code_digest(settings, open_task(settings))
+        return code == self._codes[key]
+
+    def _may_go_on(self, member: Member, run: Run) -> bool:
+        """Whether an unfinished run of the last attempt goes on although its code has changed."""
+        if run.status == "finished" or is_live(run) or not any(member is last for last in self._last):
+            return False
+        untrained = not (run.path / CHECKPOINT).exists()
+        return untrained or self._repaired or (self._resuming and run.last_word()["failed_in_code"])
+
+    def outdated(self) -> list[Run]:
+        """The last attempt's own runs that are not reused, because their code has been edited."""
+        known = (pair for pairs in self._known.values() for pair in pairs)
+        return [
+            run
+            for member, run in known
+            if member.current
+            and not member.borrowed
+            and not self.has_current_code(run)
+            and not self._may_go_on(member, run)
+        ]
+
+    def assign(self, slots: Sequence[Slot], critics: Sequence[Critic] = ()) -> list[Member]:
         """A current member for each slot: the one that has its settings, or else a new one."""
         members: list[Member] = []
         for group, settings in slots:
-            if known := self._known.get(_key(settings, sources)):
-                member = known[0]
+            if member := self._match(settings, critics)[0]:
                 member.group, member.current = group, True
             else:
-                member = Member(self._name(group, settings.seed), group, sources=list(sources))
+                member = Member(self._name(group, settings.seed), group)
                 self.roster.members.append(member)
             members.append(member)
         order = {id(member): n for n, member in enumerate(members)}
         self.roster.members.sort(key=lambda member: order.get(id(member), -1))
-        self.roster.write(self.study.path)
         return members
 
     def _name(self, group: str, seed: int) -> str:
@@ -125,19 +254,24 @@ class Register:
             .encode()[:80]
             .decode(errors="ignore")
         )
-        stem, ending = f"{self.study.name}-{words}", "" if group == TEACHING else f"-s{seed}"
+        stem, ending = f"{self.name}-{words}", "" if group == TEACHING else f"-s{seed}"
         taken = {member.name for member in self.roster.members}
-        name = free_name(self.study.path.parent, stem, [ending])
+        name = free_name(self.root, stem, [ending])
         while name + ending in taken:  # two groups whose names differ only in punctuation
-            name = free_name(self.study.path.parent, name + "_", [ending])
+            name = free_name(self.root, name + "_", [ending])
         return name + ending
 
 
-def sources_of(teachers: Mapping[Run, str]) -> list[str]:
-    """A teaching run keeps its critics' names and groups, so it serves only while those stand."""
-    return [f"{run.manifest['id']} {run.name} {group}" for run, group in teachers.items()]
+def critics_in(teachers: Mapping[Run, str]) -> list[Critic]:
+    """The critics of finished runs, each in its run's group."""
+    return gather(list(teachers), {run.name: group for run, group in teachers.items()}).critics
 
 
-def _key(settings: Settings, sources: Sequence[str]) -> str:
-    """How often a run saves changes none of its results."""
-    return to_json([settings.model_dump(mode="json", exclude={"checkpoint_seconds"}), list(sources)])
+def same_settings(first: Settings, second: Settings) -> bool:
+    return _key(first, ()) == _key(second, ())
+
+
+def _key(settings: Settings, critics: Sequence[Critic]) -> str:
+    """How often a run saves changes none of its results. A teaching run shows its critics' names."""
+    copies = [(c.name, c.group, hashlib.sha256(c.weights.tobytes()).hexdigest()) for c in critics]
+    return to_json([settings.model_dump(mode="json", exclude={"checkpoint_seconds"}), copies])

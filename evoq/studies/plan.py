@@ -1,9 +1,10 @@
 """A study, checked and spelled out. Its folder keeps this, so it goes on without the spec."""
 
+import os
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from evoq.config.base import Checked, Settings
 from evoq.config.resolve import validate
@@ -40,6 +41,18 @@ class Slot(NamedTuple):
     settings: Settings
 
 
+class SpecFile(Checked):
+    """Where a spec was, where the folder of runs was at the time, and a digest of the spec's entries."""
+
+    path: str
+    root: str
+    digest: str
+
+    def places(self, root: Path) -> set[Path]:
+        """Where it is if it has stayed, or has moved along with the folder of runs, which is now `root`."""
+        return {Path(self.path), (root.resolve() / os.path.relpath(self.path, self.root)).resolve()}
+
+
 class Plan(Checked):
     """`source` is the paper or file that it came from, and `paper` the one whose claims it tests."""
 
@@ -56,6 +69,7 @@ class Plan(Checked):
     backend: str = "auto"
     keep_state: bool = False
     slurm: SlurmSettings = SlurmSettings()
+    spec_file: SpecFile | None = None
 
     def slots(self) -> list[Slot]:
         """Seed by seed, so that a study that is cut short has about as many runs in each group."""
@@ -75,8 +89,17 @@ class Plan(Checked):
     @classmethod
     def load(cls, folder: Path) -> "Plan":
         try:
-            return cls.model_validate_json((folder / PLAN).read_bytes())
-        except (OSError, ValidationError) as error:
+            plan = cls.model_validate_json((folder / PLAN).read_text(encoding="utf-8-sig"))
+            plan._check()
+        except (OSError, ValueError) as error:
             raise Damaged(
                 f"cannot read {folder / PLAN}: type the study's `evoq study` command again"
             ) from error
+        return plan
+
+    def _check(self) -> None:
+        """What a plan that was saved whole always meets."""
+        if not self.slots():
+            raise ValueError("it has no runs")
+        if self.teach is not None:
+            validate(self.teach)

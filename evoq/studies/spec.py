@@ -1,7 +1,11 @@
 """From a spec, and what the user typed beside it, to a plan. Any mistake is found here, in one line."""
 
+import hashlib
+import json
 import math
-from collections.abc import Iterator, Mapping
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import product
 from pathlib import Path
@@ -11,22 +15,36 @@ from pydantic import BeforeValidator, Field
 
 from evoq.analysis.groups import MOST_GROUPS
 from evoq.config.base import Checked, Settings
-from evoq.config.catalogue import METHODS, settings_class
+from evoq.config.catalogue import METHODS, canonical_method, settings_class
 from evoq.config.resolve import check, layered, read_toml, resolve
-from evoq.config.words import as_typed
+from evoq.config.words import as_typed, natural_order, printable, usual_spelling
 from evoq.errors import Mistake, unknown
-from evoq.jobs.slurm import SlurmSettings
+from evoq.jobs.slurm import ALTERNATIVES, OPTION_NAMES, SlurmSettings
 from evoq.studies.papers import PAPERS
-from evoq.studies.plan import TEACHING, Arm, OwnClaim, Plan
+from evoq.studies.plan import TEACHING, Arm, OwnClaim, Plan, SpecFile
 from evoq.worker.orders import MOST_RUNS, parse_seeds
 
 Values = dict[str, Any]
 
+PRESETS = {name for method in METHODS for name in settings_class(method).presets}
+DEEPEST = 16
+"""Levels of lists and tables in a spec."""
+
 
 def _tables(methods: Any) -> Any:
-    """A list of methods is short for a table each."""
+    """A list of methods is short for a table each. A label that names its method gets the usual spelling."""
     names = methods.replace(",", " ").split() if isinstance(methods, str) else methods
-    return {str(name): {} for name in names} if isinstance(names, list) else names
+    if isinstance(names, list):
+        return {canonical_method(str(name)): {} for name in names}
+    if not isinstance(names, dict):
+        return names
+    tables = {
+        label if isinstance(table, dict) and "method" in table else canonical_method(label): table
+        for label, table in names.items()
+    }
+    if len(tables) < len(names):
+        raise ValueError("two of them name one method, so give one a label of its own and a `method`")
+    return tables
 
 
 class Spec(Checked):
@@ -50,33 +68,39 @@ def make_plan(
     seeds: str | None = None,
     changes: Mapping[str, Any] | None = None,
     slurm: Mapping[str, Any] | None = None,
+    root: Path = Path("runs"),
     **how: Any,
 ) -> Plan:
     """`source` is a paper's name or a file. `changes` are those of --set, and `how` goes in the plan."""
-    values = _read(source, preset or "quick")
+    path = Path(os.path.expanduser(source))  # noqa: PTH111 (never raises)
+    source = source if os.path.isfile(path) else usual_spelling(source, PAPERS)  # noqa: PTH113 (likewise)
+    preset = preset and usual_spelling(preset, PRESETS)
+    values = _read(source, path, preset or "quick")
     with _about(source):
+        spec_file = None if source in PAPERS else _spec_file(path, root, values)
         if isinstance(count := values.get("seeds"), int):
             raise Mistake(f'seeds = {count} is unclear: write a range, such as "0-4", or a list, such as [3]')
         spec = check(Spec, values, "spec entry", f"choose from {', '.join(Spec.model_fields)}")
-        preset, changes = preset or spec.preset, dict(changes or {})
+        preset, changes = preset or usual_spelling(spec.preset, PRESETS), dict(changes or {})
         chosen = _seeds(spec.seeds if seeds is None else seeds)
         arms = _arms(spec, preset, changes)
         if (total := len(arms) * len(chosen)) > MOST_RUNS:
             raise Mistake(
                 f"that makes {total:,} runs, and a study has at most {MOST_RUNS:,}: use fewer seeds"
             )
-        if spec.paper and spec.paper not in PAPERS:
-            raise unknown("paper", spec.paper, PAPERS)
+        if (paper := usual_spelling(spec.paper, PAPERS)) and paper not in PAPERS:
+            raise unknown("paper", paper, PAPERS)
         return Plan(
-            source=Path(source).name,
+            source=printable(Path(source).name),
             preset=preset,
-            title=spec.title or Path(source).stem,
+            title=spec.title or printable(Path(source).stem),
             seeds=chosen,
             arms=arms,
-            teach=_teach(spec, preset, arms, _addressed(changes, TEACHING)),
-            paper=spec.paper,
+            teach=_teach(spec, preset, arms, _addressed(changes, TEACHING, [*spec.methods, TEACHING])),
+            paper=paper,
             claims=[_claim(claim, arms) for claim in spec.claims],
-            slurm=check(SlurmSettings, {**spec.slurm, **(slurm or {})}, "Slurm setting"),
+            slurm=_slurm(spec.slurm, slurm or {}),
+            spec_file=spec_file,
             **how,
         )
 
@@ -87,15 +111,39 @@ def usual_name(plan: Plan) -> str:
     return f"{stem}-{plan.preset}" if plan.source in PAPERS or plan.preset != "quick" else stem
 
 
-def _read(source: str, preset: str) -> Values:
+def _read(source: str, path: Path, preset: str) -> Values:
     if paper := PAPERS.get(source):
         if preset not in paper.presets:
             raise unknown(f"{source} preset", preset, paper.presets)
         return paper.spec(preset) | {"paper": source}
-    path = Path(source).expanduser()
-    if not path.is_file() and path.suffix.lower() != ".toml":
+    if not os.path.isfile(path) and path.suffix.lower() != ".toml":  # noqa: PTH113 (never raises)
         raise unknown("study", source, PAPERS, f"choose from {', '.join(PAPERS)}, or name a SPEC.toml")
     return read_toml(path)
+
+
+def _spec_file(path: Path, root: Path, values: Values) -> SpecFile:
+    _require_shallow(values)
+    try:
+        digest = hashlib.sha256(json.dumps(values, sort_keys=True, default=str).encode()).hexdigest()
+    except ValueError:
+        raise Mistake("a number has too many digits") from None
+    return SpecFile(path=printable(path.resolve()), root=printable(root.resolve()), digest=digest)
+
+
+def _require_shallow(value: Any, depth: int = 0) -> None:
+    if depth > DEEPEST:
+        raise Mistake("lists or tables are nested too deeply")
+    if isinstance(value, dict | list):
+        for entry in value.values() if isinstance(value, dict) else value:
+            _require_shallow(entry, depth + 1)
+
+
+def _slurm(table: Values, typed: Mapping[str, Any]) -> SlurmSettings:
+    """What is typed wins, even over the spec's `options` for the same thing."""
+    options = check(SlurmSettings, table, "Slurm setting").options
+    for name in (OPTION_NAMES.get(key, key) for key in typed):
+        options = {k: v for k, v in options.items() if k != name and k not in ALTERNATIVES.get(name, ())}
+    return check(SlurmSettings, {**table, "options": options, **typed}, "Slurm setting")
 
 
 @contextmanager
@@ -113,25 +161,33 @@ def _seeds(seeds: str | list[int]) -> list[int]:
         raise Mistake(str(error).removeprefix("--")) from None
 
 
-def _addressed(changes: Mapping[str, Any], label: str) -> Values:
+def _addressed(changes: Mapping[str, Any], label: str, labels: Sequence[str]) -> Values:
     """The changes typed as LABEL.KEY=VALUE."""
     split = ((*key.rpartition("."), value) for key, value in changes.items())
-    return {key: value for owner, _, key, value in split if owner == label.replace("-", "_")}
+    return {key: value for owner, _, key, value in split if _label(owner, labels) == label}
+
+
+def _label(typed: str, labels: Sequence[str]) -> str:
+    """Keys of --set come with _ for -."""
+    exact = (label for label in labels if label.replace("-", "_") == typed)
+    return next(exact, None) or (typed and usual_spelling(typed, labels))
 
 
 def _arms(spec: Spec, preset: str, changes: Mapping[str, Any]) -> list[Arm]:
     if not spec.methods:
         raise Mistake('a spec needs methods: add a line such as methods = ["eq", "ddpg"]')
-    methods = {label: str(table.get("method", label)) for label, table in spec.methods.items()}
+    methods = {
+        label: canonical_method(str(table.get("method", label))) for label, table in spec.methods.items()
+    }
     for label, method in methods.items():
         if method not in METHODS:
             raise unknown("method", method, METHODS)
         if label == TEACHING or not label.strip() or len(label) > 60:
             raise Mistake(f"{label!r} cannot label a method: use another name, of up to 60 characters")
     plain = {key: value for key, value in changes.items() if "." not in key}
-    labels = [label.replace("-", "_") for label in [*methods, *[TEACHING] * (spec.teach is not None)]]
+    labels = [*methods, *[TEACHING] * (spec.teach is not None)]
     for owner in (key.rpartition(".")[0] for key in changes if "." in key):
-        if owner not in labels:
+        if _label(owner, labels) not in labels:
             raise unknown("label in --set", owner, labels)
     known = dict.fromkeys(name for method in methods.values() for name in settings_class(method).model_fields)
     for name in [*spec.settings, *spec.grid, *plain]:
@@ -142,7 +198,7 @@ def _arms(spec: Spec, preset: str, changes: Mapping[str, Any]) -> list[Arm]:
     arms: list[Arm] = []
     for label, method in methods.items():
         with _about(label):
-            arms += _points(spec, label, method, preset, plain, _addressed(changes, label))
+            arms += _points(spec, label, method, preset, plain, _addressed(changes, label, labels))
     if len(arms) > MOST_GROUPS:
         raise Mistake(f"that makes {len(arms)} groups, and at most {MOST_GROUPS} can be compared: use fewer")
     for n, arm in enumerate(arms):
@@ -190,7 +246,7 @@ def _teach(spec: Spec, preset: str, arms: list[Arm], typed: Values) -> Values | 
             raise Mistake("teaching needs critics of one task: use eq, ddpg or td3 on one, or drop [teach]")
         own = spec.teach | typed
         own_preset, task = str(own.pop("preset", preset)), tasks.pop()
-        if own.get("task", task) != task:
+        if usual_spelling(str(own.get("task", task)), [task]) != task:
             raise Mistake(f"the critics learn {task}, and teach that: drop 'task'")
         return _values(layered(TEACHING, own_preset, own, {"task": task}))
 
@@ -199,11 +255,23 @@ def _claim(values: Values, arms: list[Arm]) -> OwnClaim:
     if not {"better", "than"} <= values.keys():
         raise Mistake('a claim names two groups, as in better = "eq" and than = "ddpg"')
     claim, tasks = check(OwnClaim, values, "entry of a claim"), {a.group: a.settings["task"] for a in arms}
-    for group in (claim.better, claim.than):
-        if group not in tasks:
-            raise unknown("group in a claim", group, tasks)
+    claim = claim.model_copy(update={side: _group(values[side], arms) for side in ("better", "than")})
     if claim.better == claim.than or tasks[claim.better] != tasks[claim.than]:
         raise Mistake(
             f"a claim compares two groups on one task, which {claim.better} and {claim.than} are not"
         )
     return claim
+
+
+def _group(typed: str, arms: list[Arm]) -> str:
+    """The group that a claim names, in any letter case and order of settings, with 0.10 the same as 0.1."""
+    groups = [arm.group for arm in arms]
+    alike = [group for group in groups if _words(group) == _words(typed)]
+    if typed not in groups and len(alike) != 1:
+        raise unknown("group in a claim", typed, groups)
+    return typed if typed in groups else alike[0]
+
+
+def _words(group: str) -> set[tuple[str | float, ...]]:
+    plain = re.sub(r"\s*([=,])\s*", r"\1", re.sub(r"[\[\]]", "", group))
+    return {tuple(natural_order(canonical_method(word))[0]) for word in plain.split()}

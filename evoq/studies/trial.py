@@ -29,7 +29,7 @@ from evoq.methods.curriculum import episodes_before
 from evoq.networks.layout import Layout
 from evoq.store.files import to_json
 from evoq.store.run import Run
-from evoq.studies.folder import Register, sources_of
+from evoq.studies.folder import Register, critics_in
 from evoq.studies.plan import TEACHING, Plan
 from evoq.studies.venues import venue_for
 from evoq.tasks.catalogue import open_task
@@ -83,10 +83,10 @@ def estimate_study(plan: Plan, folder: Path) -> Iterator[Line]:
             run: arm.group
             for arm in plan.teachers
             for seed in plan.seeds
-            if (run := register.find(arm.with_seed(seed)))
+            if (run := register.find(arm.with_seed(seed))) and run.status == "finished"
         }
         whole = len(teachers) == len(plan.teachers) * len(plan.seeds)
-        left = _left(register.find(settings, sources_of(teachers)) if whole else None)
+        left = _left(register.find(settings, critics_in(teachers)) if whole else None)
         cost = _teaching(plan, settings, venue.asked(settings))
         yield Line(TEACHING, 1, left, cost._replace(seconds=cost.seconds + start))
 

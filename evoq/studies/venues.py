@@ -2,7 +2,8 @@
 
 import shutil
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 from evoq.arrays import Arrays
@@ -10,17 +11,21 @@ from evoq.config.base import Settings
 from evoq.config.neat import DiscreteSettings
 from evoq.errors import Mistake
 from evoq.jobs.limits import QUEUE
-from evoq.jobs.slurm import check_request
 from evoq.learning.placement import Placement
 from evoq.methods.catalogue import method_class
+from evoq.store.checkpoint import read_checkpoint
+from evoq.store.inode import inode_of
+from evoq.store.mending import mends_for
 from evoq.store.run import Run
 from evoq.store.writer import Writer
 from evoq.studies.plan import Plan
 from evoq.tasks.catalogue import open_task
+from evoq.worker.changes import check_unchanged
+from evoq.worker.digests import code_digest
 from evoq.worker.orders import Order, check, new_order
 from evoq.worker.queue import detach
 from evoq.worker.resuming import resume_orders
-from evoq.worker.slurm import submit
+from evoq.worker.slurm import Request, check_request, submit
 
 
 class Venue(ABC):
@@ -35,14 +40,14 @@ class Venue(ABC):
         return self._asked
 
     @abstractmethod
-    def check(self, settings: Settings, inputs: Arrays) -> None:
-        """Raises `Mistake` if such a run could not start."""
+    def check(self, batch: Sequence[tuple[Settings, int]], inputs: Arrays) -> None:
+        """Raises `Mistake` if so many runs of each of these settings could not be started together."""
 
     @abstractmethod
     def create(self, settings: Settings, name: str, inputs: Arrays) -> Order: ...
 
     @abstractmethod
-    def reopen(self, run: Run) -> list[Order]: ...
+    def reopen(self, run: Run, repaired: bool, notify: Callable[[str], None]) -> list[Order]: ...
 
     @abstractmethod
     def start(self, orders: Sequence[Order]) -> None:
@@ -53,16 +58,17 @@ class Venue(ABC):
 
 
 class Local(Venue):
-    def check(self, settings: Settings, inputs: Arrays) -> None:
-        check(settings, inputs, self.asked(settings))
+    def check(self, batch: Sequence[tuple[Settings, int]], inputs: Arrays) -> None:
+        for settings, _ in batch:
+            check(settings, inputs, self.asked(settings))
 
     def create(self, settings: Settings, name: str, inputs: Arrays) -> Order:
         return new_order(settings, self.root, name, self.asked(settings), inputs)
 
-    def reopen(self, run: Run) -> list[Order]:
+    def reopen(self, run: Run, repaired: bool, notify: Callable[[str], None]) -> list[Order]:
         asked = self.asked(run.config)
         device, backend = (None if word == "auto" else word for word in (asked.device, asked.backend))
-        return resume_orders([run], {}, device, backend, patient=True)
+        return resume_orders([run], {}, device, backend, patient=True, repaired=repaired, notify=notify)
 
     def start(self, orders: Sequence[Order]) -> None:
         if orders:
@@ -80,31 +86,46 @@ class Slurm(Venue):
         self._asked = Placement("cuda" if wanted or plan.device == "cuda" else "cpu", plan.backend, True)
         if (self._asked.device, plan.backend) in [("cpu", "triton"), ("cuda", "numba")]:
             raise Mistake(f"the {plan.backend} back end does not run on {self._asked.device}: drop --backend")
-        self._papers, self._accepted = self.root / QUEUE / "slurm" / folder.name, set[str]()
+        # Not by name or id, which another study may come to have.
+        self._papers = self.root / QUEUE / "slurm" / str(inode_of(folder))
 
-    def check(self, settings: Settings, inputs: Arrays) -> None:
-        flags = self.plan.slurm.flags(self.asked(settings).device, self._memory(settings, inputs))
-        if str(flags) not in self._accepted:
-            check_request(flags)
-            self._accepted.add(str(flags))
+    def check(self, batch: Sequence[tuple[Settings, int]], inputs: Arrays) -> None:
+        sized = [(self.asked(settings), self._memory(settings, inputs), count) for settings, count in batch]
+        for request in self._requests([(asked, memory) for asked, memory, n in sized for _ in range(n)]):
+            check_request(request)
 
     def create(self, settings: Settings, name: str, inputs: Arrays) -> Order:
         task = open_task(settings)
-        writer = Writer.create(self.root / name, settings, task.info, inputs)
+        writer = Writer.create(self.root / name, settings, task.info, inputs, code_digest(settings, task))
         return Order(writer, settings, task, self.asked(settings), [])
 
-    def reopen(self, run: Run) -> list[Order]:
-        settings, writer = run.config, Writer.open(run)
-        writer.tidy()
-        writer.publish(status="queued", error=None, job=None)
-        return [Order(writer, settings, open_task(settings), self.asked(settings), [])]
+    def reopen(self, run: Run, repaired: bool, notify: Callable[[str], None]) -> list[Order]:
+        settings = run.config
+        with ExitStack() as undo:
+            writer, task = undo.enter_context(Writer.open(run)), open_task(settings)
+            mends, done = mends_for(writer), read_checkpoint(run.path)[0].done
+            code = check_unchanged(writer, settings, task, done, repaired)
+            for fault, mend in mends:
+                mend()
+                notify(f"mended {run.name}: {fault}")
+            if writer.status["status"] == "finished":
+                return []
+            writer.tidy()
+            writer.record_code(code, done)
+            writer.publish(status="queued", error=None, job=None)
+            undo.pop_all()
+        return [Order(writer, settings, task, self.asked(settings), [])]
 
     def start(self, orders: Sequence[Order]) -> None:
-        """An array for the CPU's runs and one for the GPU's."""
-        for asked in dict.fromkeys(order.asked for order in orders):
-            batch = [order for order in orders if order.asked == asked]
-            memory = max(self._memory(order.settings, order.writer.run.inputs) for order in batch)
-            submit([order.writer for order in batch], asked, self.plan.slurm, memory, self._papers)
+        runs = [(order.asked, self._memory(order.settings, order.writer.run.inputs)) for order in orders]
+        for request in self._requests(runs):
+            submit([order.writer for order in orders if order.asked == request.asked], request)
+
+    def _requests(self, runs: Sequence[tuple[Placement, int]]) -> Iterator[Request]:
+        """An array for the CPU's runs and one for the GPU's, from each run's place and memory."""
+        for asked in dict.fromkeys(asked for asked, _ in runs):
+            memory = [size for each, size in runs if each == asked]
+            yield Request(self.plan.slurm, asked, len(memory), max(memory), self._papers)
 
     def tidy(self) -> None:
         shutil.rmtree(self._papers, ignore_errors=True)

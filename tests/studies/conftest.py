@@ -2,6 +2,9 @@ from pathlib import Path
 
 import pytest
 
+from evoq.studies import report, venues
+from evoq.worker.background import work_on
+
 TINY = """
 methods = ["ddpg"]
 seeds = "0-1"
@@ -35,3 +38,28 @@ def spec():
 @pytest.fixture
 def statuses(cli):
     return lambda: {run["name"]: run["status"] for run in cli("list", "--json").json}
+
+
+@pytest.fixture
+def brief(monkeypatch):
+    """Reports without the figures, which take most of a tiny study's time."""
+    monkeypatch.setattr(report, "SECTIONS", ())
+
+
+@pytest.fixture
+def inline(monkeypatch, brief):
+    """Brief reports, and runs that train in this process, since a worker takes longer to start."""
+
+    def train(orders, root):
+        for order in orders:
+            work_on(order.writer, order.asked)
+
+    monkeypatch.setattr(venues, "detach", train)
+
+
+@pytest.fixture
+def contents():
+    """Every file in some folders, as bytes."""
+    return lambda *folders: {
+        path: path.read_bytes() for folder in folders for path in folder.rglob("*") if path.is_file()
+    }

@@ -1,6 +1,7 @@
 """Whole studies on this machine's queue, with real processes."""
 
 import csv
+import json
 import os
 import re
 import shutil
@@ -11,16 +12,10 @@ import numpy as np
 import pytest
 
 import evoq
-from evoq.studies import report
 
 TEACH = "[teach]\nactors = [[8]]\nepisodes = 2\npupils = 2"
+SMALL = "[settings]\npopulation = 2\nactor = [8]\nepisodes = 4\nfitness_episodes = 3\n"
 ENDLESS = ["--set", "episodes=1000000"]
-
-
-@pytest.fixture
-def brief(monkeypatch):
-    """Reports without the figures, which take most of a tiny study's time."""
-    monkeypatch.setattr(report, "SECTIONS", ())
 
 
 def attempts(cli):
@@ -60,7 +55,7 @@ def test_a_study_trains_teaches_and_reports_and_stands_for_its_runs(cli, spec, r
     ]
 
 
-def test_a_run_is_reused_only_where_its_settings_match(cli, spec, runs, brief):
+def test_a_run_is_reused_only_where_its_settings_match(cli, spec, runs, inline):
     stranger = evoq.run("ddpg", population=1, episodes=1, name="tiny-ddpg-s0")
 
     def names(*options):
@@ -127,18 +122,25 @@ def test_a_study_stops_and_resumes_with_its_runs(cli, spec, spawn, statuses, eve
     assert set(statuses().values()) == {"stopped"}
 
 
-def test_a_run_that_is_resumed_by_hand_counts_again(cli, spec, spawn, statuses, eventually, runs):
+def test_a_run_that_is_resumed_by_hand_counts_unless_it_was_shortened(
+    cli, spec, spawn, statuses, eventually, runs
+):
     cli("limits", "--set", "cpu_runs=1")
-    study = spawn("study", spec(), *ENDLESS)
-    eventually(lambda: statuses().get("tiny-ddpg-s0") == "running")
-    cli("stop", "tiny-ddpg-s1")
-    eventually(lambda: "tiny-ddpg-s1 stopped" in (runs / "tiny/log.txt").read_text())
-    cli("resume", "tiny-ddpg-s1", "--set", "episodes=2", "--device", "cpu")
-    eventually(lambda: "tiny-ddpg-s1 finished" in (runs / "tiny/log.txt").read_text())
-    cli("stop", "tiny-ddpg-s0")
+    long = "[methods.long]\nmethod = 'ddpg'\nepisodes = 1000000"
+    spec("seeds = [0]", "[methods.a]\nmethod = 'ddpg'\n[methods.b]\nmethod = 'ddpg'\ntau = 0.5", SMALL + long)
+    study = spawn("study", "tiny.toml")
+    eventually(lambda: statuses().get("tiny-long-s0") == "running")
+    cli("stop", "tiny-a-s0", "tiny-b-s0")
+    eventually(lambda: "tiny-b-s0 stopped" in (runs / "tiny/log.txt").read_text())
+    cli("resume", "tiny-b-s0", "--set", "episodes=2", "--device", "cpu")
+    cli("resume", "tiny-a-s0", "--device", "cpu")
+    eventually(lambda: "tiny-a-s0 finished" in (runs / "tiny/log.txt").read_text())
+    cli("stop", "tiny-long-s0")
     assert study.wait() == 1
-    assert "| tiny-ddpg-s0 | ddpg | stopped |" in (runs / "tiny/report.md").read_text()
-    assert "1 of 2 runs finished" in (runs / "tiny/report.md").read_text()
+    text = (runs / "tiny/report.md").read_text()
+    assert "| tiny-long-s0 | long | stopped |" in text
+    assert "| tiny-b-s0 | b | changed | it finished with other settings |" in text
+    assert "1 of 3 runs finished" in text
 
 
 def test_a_failed_run_is_named_and_tried_again(cli, spec, runs, statuses):
@@ -171,3 +173,36 @@ def test_a_dry_run_writes_nothing_and_foresees_the_disk(cli, spec, runs, brief):
     assert full["bytes"] - lean["bytes"] == pytest.approx(sizes.pop("checkpoint.safetensors"), rel=0.2)
     assert lean["bytes"] == pytest.approx(sum(sizes.values()), rel=0.2)
     assert lean["seconds"] > 0 == cli(*command, "--dry-run").json["seconds"]
+
+
+def test_a_study_follows_its_own_folder_and_its_runs_when_they_move(
+    cli, spec, spawn, statuses, eventually, runs, contents
+):
+    cli("limits", "--set", "cpu_runs=1")
+    study = spawn("study", spec(), "--json", *ENDLESS)
+    eventually(lambda: statuses().get("tiny-ddpg-s0") == "running")
+    (runs / "tiny").rename(runs / "moved")
+    (runs / "tiny-ddpg-s0").rename(runs / "first")
+    shutil.rmtree(runs / "tiny-ddpg-s1")
+    names = ["tiny", "tiny-ddpg-s0", "tiny-ddpg-s1"]
+    strangers = [evoq.run("ddpg", population=1, episodes=1, name=name).path for name in names]
+    before = contents(*strangers)
+    eventually(lambda: "tiny-ddpg-s1 missing" in (runs / "moved/log.txt").read_text())
+    assert (statuses()["moved"], statuses()["first"]) == ("running", "running")
+
+    cli("stop", "first")
+    assert study.wait() == 1
+    assert json.loads(study.stdout.read())["name"] == "moved"
+    assert "| first | ddpg | stopped |" in (runs / "moved/report.md").read_text()
+    assert contents(*strangers) == before
+
+
+def test_a_study_ends_when_its_folder_is_removed(cli, spec, spawn, statuses, eventually, runs, contents):
+    study = spawn("study", spec(), "--seeds=0", *ENDLESS)
+    eventually(lambda: statuses().get("tiny-ddpg-s0") == "running")
+    shutil.rmtree((runs / "tiny").rename(runs / "going"), ignore_errors=True)
+    before = contents(evoq.run("ddpg", population=1, episodes=1, name="tiny").path)
+    assert study.wait() == 1
+    assert "its folder was removed" in study.stderr.read().splitlines()[-1]
+    assert contents(runs / "tiny") == before
+    assert statuses() == {"tiny": "finished", "tiny-ddpg-s0": "running"}

@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import tempfile
 import time
 from contextlib import suppress
@@ -14,13 +15,16 @@ import pytest
 from filelock import FileLock
 
 import evoq
+from evoq.errors import Mistake
 from evoq.jobs.slurm import SlurmSettings
 from evoq.learning.placement import Placement
 from evoq.store import tickets
+from evoq.store.inode import inode_of
 from evoq.store.writer import Writer
 from evoq.studies import report
 from evoq.studies.spec import make_plan
 from evoq.studies.venues import venue_for
+from evoq.worker.loop import work
 from evoq.worker.slurm import attend
 
 SLURM_UP = Path(__file__).parents[3] / "shared" / "tools" / "slurm_up.sh"
@@ -174,3 +178,123 @@ def test_only_methods_with_gpu_code_ask_for_a_card(spec, runs):
     assert "gres" not in neat
     flags = SlurmSettings(memory_gb=2, account=1234, options={"nice": 0}).flags("cpu", 10**12)
     assert (flags["mem"], flags["account"], flags["nice"]) == ("2048M", "1234", 0)
+
+
+HOSTILE = {
+    "SBATCH_PARTITION": "absent",
+    "SBATCH_TIMELIMIT": "1",
+    "SBATCH_JOB_NAME": "other",
+    "SBATCH_ARRAY_INX": "7-9",
+    "SBATCH_WAIT": "1",
+    "SBATCH_EXPORT": "NONE",
+    "SLURM_MEM_PER_CPU": "100",
+    "SLURM_MEM_PER_NODE": "100",
+    "SLURM_JOB_ID": "999",
+    "SLURM_CPUS_PER_TASK": "7",
+    "SQUEUE_STATES": "COMPLETED",
+    "SQUEUE_PARTITION": "absent",
+    "SCANCEL_PARTITION": "absent",
+    "SUBMITIT_PREEMPT_SIGNAL": "USR1",
+}
+
+
+def test_slurms_variables_change_nothing_and_a_waiting_run_may_be_moved(
+    cluster, cli, spec, spawn, statuses, eventually, runs, monkeypatch, contents
+):
+    options = '[slurm.options]\nhold = true\nparsable = true\nquiet = true\nmem-per-cpu = "900M"\ntime = 50'
+    command = ["study", spec(after=options), "--on=slurm", "--slurm=partition=debug", "--slurm=minutes=7"]
+    with monkeypatch.context() as inside_an_allocation:
+        for name, value in HOSTILE.items():
+            inside_an_allocation.setenv(name, value)
+        study = spawn(*command, "--seeds=0-3")
+        eventually(lambda: (runs / "tiny/log.txt").exists())
+        assert list(statuses().values()) == ["running", *["queued"] * 4]
+        assert cli("stop", "tiny-ddpg-s3").status == 0
+    eventually(lambda: len(jobs()) == 3)
+    assert set(slurm("squeue", "--noheader", "--format=%P,%l,%m")) == {"debug,7:00,900M"}
+    (script,) = {path.read_text() for path in runs.glob(".queue/slurm/*/*.sh")}
+    assert "--signal=USR2@" in script
+
+    (runs / "tiny-ddpg-s0").rename(runs / "moved")
+    shutil.rmtree(runs / "tiny-ddpg-s1")
+    strangers = [evoq.run("ddpg", population=1, episodes=1, name=f"tiny-ddpg-s{n}").path for n in (0, 1)]
+    before = contents(*strangers)
+    assert statuses()["moved"] == "queued"
+    slurm("scontrol", "release", *jobs())
+    assert study.wait() == 1
+    assert "2 of 4 runs did not finish (tiny-ddpg-s1, tiny-ddpg-s3)" in study.stderr.read()
+    assert (statuses()["moved"], statuses()["tiny-ddpg-s2"]) == ("finished", "finished")
+    eventually(lambda: not jobs())
+    assert contents(*strangers) == before
+
+
+@pytest.fixture
+def sbatch(tmp_path, monkeypatch):
+    """Stand-ins for Slurm's commands, which keep what they are sent. sbatch's answer makes no sense."""
+    folder = tmp_path / "bin"
+    folder.mkdir()
+    scripts = {"sbatch": 'if [ "$1" = --test-only ]; then cat >checked; else cat "$1" >sent; fi'}
+    for name, line in (scripts | {"srun": "", "squeue": "", "scancel": 'echo "$@" >cancelled'}).items():
+        (folder / name).write_text(f"#!/bin/sh\n{line}\n")
+        (folder / name).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.environ['PATH']}")
+    return lambda name: dict(
+        line.removeprefix("#SBATCH --").partition("=")[::2]
+        for line in Path(name).read_text().splitlines()
+        if line.startswith("#SBATCH")
+    )
+
+
+def test_the_request_that_is_checked_is_the_one_that_is_sent(cli, spec, sbatch, statuses, monkeypatch):
+    monkeypatch.setenv("SBATCH_ACCOUNT", "lab")
+    monkeypatch.setenv("SBATCH_QOS", "low")
+    ended = cli("study", spec(after="[grid]\ncritic = [[8], [400, 300]]"), "--on=slurm", "--slurm=qos=high")
+    checked, sent = sbatch("checked"), sbatch("sent")
+    assert {name for name in checked | sent if checked[name] != sent[name]} == {"job-name", "output"}
+    assert (sent["array"], sent["account"], sent["qos"]) == ("0-3%4", "lab", "high")
+    assert "wckey" not in sent
+
+    assert "Slurm did not take the jobs" in ended.err
+    assert Path("cancelled").read_text() == f"--name={sent['job-name']}\n"
+    assert list(statuses().values()) == ["failed", *["stopped"] * 4]
+
+
+def test_another_way_to_ask_takes_the_place_of_evoqs_own():
+    options = {"mem-per-gpu": "8G", "gpus": 1, "cpus-per-gpu": 2}
+    assert SlurmSettings(options=options).flags("cuda", 0) == {"time": 240, "requeue": True, **options}
+
+
+def test_a_job_that_is_interrupted_after_its_run_moved_records_that_in_the_run(runs, monkeypatch, contents):
+    requeued, before, run = [], {}, evoq.run("ddpg", population=1, episodes=1)
+    ticket = tickets.Ticket("evoq-moved", 0, str(run.path.resolve()), inode=inode_of(run.path))
+    with Writer.open(run) as writer:
+        writer.publish(status="queued", job=ticket._asdict())
+
+    def move(writer, asked):
+        with writer:
+            run.path.rename(runs / "moved")
+            before.update(contents(shutil.copytree(runs / "moved", run.path)))
+
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+    monkeypatch.setattr("evoq.worker.slurm.requeue", requeued.append)
+    monkeypatch.setattr("evoq.worker.slurm.work_on", move)
+    attend(ticket, Placement("cpu"))
+    assert (requeued, evoq.load("moved").last_word()["status"]) == ([ticket], "stopped")
+    assert contents(run.path) == before
+
+
+def test_a_job_goes_on_with_edited_code_only_as_a_repair(spec, runs, sbatch):
+    Path("slurm_code.py").write_text("from evoq.evolution.elitist import Elitist as Mine")
+    text = 'methods = ["ga"]\n[settings]\nstrategy = "slurm_code:Mine"\npopulation = 4\ngenerations = 1'
+    plan = make_plan(spec(text=text), on="slurm")
+    venue = venue_for(plan, runs / "tiny")
+    order = venue.create(plan.slots()[0].settings, "job", {})
+    run = work(order._replace(placements=[Placement("cpu", "numba")]))
+    with Writer.open(run) as writer:
+        writer.publish(status="stopped")
+    Path("slurm_code.py").write_text("from evoq.evolution.elitist import Elitist\nMine = Elitist")
+    del sys.modules["slurm_code"]
+    with pytest.raises(Mistake, match="--repaired"):
+        venue.reopen(run, False, print)
+    venue.reopen(run, True, print)[0].writer.close()
+    assert len(run.code_versions) == 2

@@ -1,10 +1,12 @@
 """From specs to plans, and what is refused."""
 
+import random
 from pathlib import Path
 
 import pytest
 
 from evoq.config.resolve import resolve
+from evoq.errors import Mistake
 from evoq.studies.papers import PAPERS
 from evoq.studies.papers.generalist import STRANGERS
 from evoq.studies.plan import Plan
@@ -120,6 +122,12 @@ EQ = 'methods = ["eq"]\n'
         (EQ + '[[claims]]\nbetter = "eq"\nthan = "ddpg"', "unknown group"),
         (EQ + "slurm.partiton = 'a'", "did you mean partition"),
         (EQ + "slurm.options.array = '1-3'", "leaves free"),
+        (EQ + "slurm.options.job-n = 'mine'", "leaves free"),
+        (EQ + "slurm.options.wait = true", "leaves free"),
+        ("[methods.eq]\n[methods.eQ]", "name one method"),
+        (EQ + "grid.mutation = [0.1, 1e-1]", "are the same"),
+        (EQ + "seeds = 0x" + "f" * 5000, "too many digits"),
+        (EQ + "settings." + "a." * 3000 + "b = 1", "nested too deeply"),
     ],
     ids=lambda value: value[-30:],
 )
@@ -133,6 +141,8 @@ def test_a_bad_spec_gets_one_line_and_starts_nothing(cli, spec, runs, text, word
     [
         (["liete"], "did you mean leite"),
         (["absent.toml"], "cannot read"),
+        (["~no-such-user/a.toml"], "cannot read"),
+        (["a" * 300], "unknown study"),
         (["leite", "--preset", "zoo"], "choose from quick, paper"),
         (["leite", "--on", "moon"], "local, slurm"),
         (["leite", "--set", "neat.population=3"], "label in --set"),
@@ -158,3 +168,79 @@ def test_slurm_is_refused_where_there_is_none(cli, spec, runs, monkeypatch, tmp_
     monkeypatch.setenv("PATH", str(tmp_path))
     cli("study", spec(), "--on", "slurm").refused("sbatch", "--on local")
     assert not runs.exists()
+
+
+def test_names_are_taken_in_any_letter_case(spec):
+    text = """
+    paper = "{}"
+    preset = "{}"
+    methods = {{{} = {{}}, own = {{method = "{}"}}}}
+    teach = {{task = "{}"}}
+    claims = [{{better = "{}", than = "own"}}]
+    """
+    usual = spec(text=text.format("leite", "paper", "eq", "ddpg", "pendulum", "eq"))
+    plan = make_plan(usual, changes={"eq.batch": 8, "teach.pupils": 2}).model_dump(exclude={"spec_file"})
+    typed = spec(text=text.format("Leite", "PAPER", "eQ", "DDPG", "pendulum", "EQ"))
+    changes = {"eQ.batch": 8, "Teach.pupils": 2}
+    assert make_plan(typed, changes=changes).model_dump(exclude={"spec_file"}) == plan
+    assert [arm.group for arm in make_plan(spec(text='methods = "NEAT+Q, Q-learning"')).arms] == [
+        "neatq",
+        "qlearning",
+    ]
+    assert make_plan("Whiteson", "Quick") == make_plan("whiteson")
+
+
+def test_a_claim_names_grid_values_as_numbers(spec):
+    claim = '[[claims]]\nbetter = "eQ mutation=0.10 actor=[16, 8]"\nthan = "eq actor=8 mutation=2e-1"'
+    (claim,) = make_plan(spec(text=GRID + claim)).claims
+    assert (claim.better, claim.than) == ("eq actor=16,8 mutation=0.1", "eq actor=8 mutation=0.2")
+
+
+def test_any_value_in_any_place_gives_a_plan_or_a_short_refusal(spec):
+    places = [
+        "title",
+        "preset",
+        "seeds",
+        "paper",
+        "claims",
+        "teach",
+        "grid",
+        "settings",
+        "slurm",
+        "methods.x",
+    ]
+    places += [
+        f"methods.eq.{key}" for key in ("method", "preset", "grid", "task", "grid.actor", "grid.preset")
+    ]
+    places += [f"teach.{key}" for key in ("task", "preset", "actors", "method", "seed")]
+    places += [
+        "grid.task",
+        "grid.batch",
+        "settings.actor",
+        "settings.strategy",
+        "slurm.options",
+        "slurm.setup",
+    ]
+    values = [
+        "1",
+        "-1",
+        "nan",
+        "true",
+        '""',
+        '"eq"',
+        '"\\u0000\\n"',
+        "1979-05-27",
+        "9" * 400,
+        "[]",
+        "[[]]",
+        "{}",
+    ]
+    values += ["[1, 'a']", "[{}]", "{a = []}", "[nan]", "[[5], 5]", "[{better = 1, than = []}]", "{'' = 1}"]
+    lines = [f"{place} = {value}" for place in places for value in values]
+    draw, refusals = random.Random(0), []
+    for text in lines + ["\n".join(draw.sample(lines, 2)) for _ in range(100)]:
+        try:
+            assert make_plan(spec(text=f"methods.ddpg = {{}}\n{text}")).slots()
+        except Mistake as error:
+            refusals.append(str(error))
+    assert 0 < max(map(len, refusals)) < 1000
