@@ -1,6 +1,6 @@
 """How well NEAT, NEAT+Q and Q-learning learn at the paper's budget, beside Whiteson and Stone (2006).
 
-It takes about a quarter of an hour of one core. No setting was tuned on these seeds.
+It takes about twenty minutes of one core. No setting was tuned on these seeds.
 """
 
 import argparse
@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from functools import cache
 from statistics import mean
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import evoq
 from benchmarks.measure import print_table, scratch
@@ -63,6 +63,19 @@ def variants(task: str, seeds: int) -> Iterator[tuple[str, ...]]:
         yield variant, spread(final), f"{PUBLISHED[variant][task]:,g}", spread(held_out)
 
 
+def quick(seeds: int) -> Iterator[tuple[str, ...]]:
+    """Q-learning's champions, beside those of the same networks when they do not learn."""
+
+    def champion(task: str, seed: int, **settings: Any) -> float:
+        with scratch() as folder:
+            run = evoq.run("qlearning", runs=folder, task=task, seed=seed, **settings)
+            return float(run.state()["champion"]["held_out"])
+
+    for task in (CAR, JOBS, "CartPole-v1"):
+        trained = ", ".join(figure(champion(task, seed)) for seed in range(seeds))
+        yield task, trained, spread([champion(task, s, learning_rate=0, episodes=1) for s in range(seeds)])
+
+
 def main(arguments: Sequence[str] = ()) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--champions", type=int, default=5, metavar="N", help="seeds for the goals")
@@ -71,6 +84,7 @@ def main(arguments: Sequence[str] = ()) -> None:
     )
     asked = parser.parse_args(arguments)
     print_table([f"{HEADLINE} champions", "Held out, by seed", "Goal", "Paper"], champions(asked.champions))
+    print_table(["Q-learning, `quick`", "Held out, by seed", "Untrained"], quick(asked.champions))
     played = (
         (b.name, f"{figure(b.mean)} ± {b.error:.0f}", b.episodes, figure(b.published))
         for b in baselines(JOBS, 200)

@@ -1,8 +1,9 @@
 """Settings of NEAT, NEAT+Q and Q-learning. The defaults are those of Whiteson and Stone (2006)."""
 
+from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from evoq.config.actor_critic import FitnessEpisodes
 from evoq.config.base import (
@@ -139,15 +140,51 @@ class NeatQSettings(TemporalDifferenceSettings, NeatSettings):
     )
 
 
+@dataclass(frozen=True)
+class ByTask:
+    """A preset's value that differs between the built-in tasks."""
+
+    mountain_car: float
+    scheduling: float
+
+
+_BEST_OF_GRID = {
+    "hidden": 16,
+    "discount": 0.99,
+    "exploration": 0.05,
+    "value_scale": ByTask(-200.0, -20_000.0),
+    "learning_rate": ByTask(0.3, 1.0),
+    "trace_decay": ByTask(0.9, 0.6),
+}
+"""See `benchmarks.qlearning_grid`. With the paper's γ and c, values reach c, where the sigmoid is flat."""
+_TUNED_ON_CART_POLE = {
+    "discount": 0.95,
+    "exploration": 0.3,
+    "value_scale": 40.0,
+    "learning_rate": 1.0,
+    "trace_decay": 0.6,
+    "initial_weights": 2.0,
+}
+
+
 class QLearningSettings(TemporalDifferenceSettings):
     """Learn action values in a network of fixed shape."""
 
     unit = "episode"
     presets: ClassVar[dict[str, dict[str, Any]]] = {
-        "quick": {"population": 8, "episodes": 4000, "anneal_episodes": 4000, "assess_every": 100},
-        "paper": {},
+        "quick": {
+            **_BEST_OF_GRID,
+            "population": 8,
+            "episodes": 4000,
+            "anneal_episodes": 4000,
+            "assess_every": 100,
+        },
+        "paper": _BEST_OF_GRID,
     }
-    lighter: ClassVar[dict[str, dict[str, Any]]] = {"quick": {"population": 2, "fitness_episodes": 10}}
+    lighter: ClassVar[dict[str, dict[str, Any]]] = {
+        "quick": {**_TUNED_ON_CART_POLE, "population": 2, "fitness_episodes": 10},
+        "paper": _TUNED_ON_CART_POLE,
+    }
 
     population: Population = 1
     episodes: Episodes = 100_000
@@ -160,3 +197,10 @@ class QLearningSettings(TemporalDifferenceSettings):
     trace_decay: Fraction = _by_task(0.0, 0.6, 0.0, "λ: how far back an error reaches.")
     assess_every: Count = Field(default=1000, description="Episodes between measurements of fitness.")
     fitness_episodes: FitnessEpisodes = 100
+
+    @field_validator("value_scale", "learning_rate", "trace_decay", mode="before")
+    @classmethod
+    def _for_the_task(cls, value: Any, info: ValidationInfo) -> Any:
+        if not isinstance(value, ByTask):
+            return value
+        return value.scheduling if info.data.get("task") == "job-scheduling" else value.mountain_car
