@@ -43,6 +43,8 @@ class GymTask:
         if horizon is None:
             cure = f"{identity}(max_episode_steps=N) sets one"
             self.notice = f"{identity} has no time limit, so episodes end at step {DEFAULT_HORIZON}; {cure}"
+        elif isinstance(horizon, bool) or horizon >= 2**63:
+            raise Mistake(f"max_episode_steps cannot be {brief(horizon)}: give a number of steps")
         self.info = _describe(name, env, horizon or DEFAULT_HORIZON)
         self._envs = [env]
 

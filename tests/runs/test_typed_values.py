@@ -83,10 +83,11 @@ def test_python_refuses_odd_values_as_mistakes(given, runs):
         ("--task", "Pendulum-v1(g=1)(g=2)", "cannot read the task"),
         ("--task", "Pendulum-v1(g=1, g=2)", "each argument once"),
         ("--task", f"Pendulum-v1(g={'-' * 5000}1)", "cannot read the task"),
+        ("--task", "Pendulum-v1(max_episode_steps=True)", "max_episode_steps cannot be"),
         ("--task", "pendulum(g=15)", "takes no arguments"),
         ("--task", "math:pendulum", "unknown task 'math:pendulum'"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_the_command_refuses_odd_values_in_a_short_line(cli, option, value, words):
     result = cli("run", "ga", option, value)
@@ -118,8 +119,8 @@ def test_a_file_that_ends_early_is_not_taken_for_an_interruption(cli, monkeypatc
     assert (result.status, result.err.strip()) == (1, "evoq: EOFError: Ran out of input")
 
 
-def test_a_printed_file_lets_elites_follow_the_population():
-    edited = to_template("eq").replace("\npopulation = 800\n", "\npopulation = 60\n")
+def test_a_printed_file_lets_elites_follow_the_population(cli):
+    edited = cli("settings", "eq").out.replace("\npopulation = 800\n", "\npopulation = 60\n")
     assert resolve("eq", "quick", tomllib.loads(edited)).elites == 3
     assert resolve("eq", "quick", tomllib.loads(edited.replace("# elites =", "elites ="))).elites == 40
 
@@ -147,7 +148,7 @@ def test_scores_keep_their_significant_digits():
 
 def test_numbers_in_names_sort_as_numbers():
     names = ["a-s2", "a-s10", "c=-100", "c=-5", "m=5e-05", "m=0.002", "m=0.007", "m=0.02", "m=1e-1", "m=10"]
-    assert sorted(names[::-1], key=natural_order) == names
+    assert sorted(set(names), key=natural_order) == names
 
 
 @pytest.mark.parametrize(

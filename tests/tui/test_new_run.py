@@ -118,8 +118,8 @@ async def test_a_gymnasium_task_shows_its_lighter_defaults(console):
         population = user.page.fields["population"].editor.placeholder
         assert int(population) == resolve("eq", "quick", {"task": "Reacher-v5"})["population"]
         assert int(population) != resolve("eq")["population"]
-        await fill(user, "strategy", "cmaes")
-        await user.sees("! unknown strategy", "--task Reacher-v5 --set strategy=cmaes")
+        await fill(user, "strategy", "cmaa")
+        await user.sees("! unknown strategy", "--task Reacher-v5 --set strategy=cmaa")
 
 
 def test_each_problem_goes_to_its_field(runs):

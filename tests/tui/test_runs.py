@@ -210,7 +210,7 @@ async def test_damaged_runs_get_a_statement_and_spoil_nothing(console, study):
         await user.press("c", "1", "down", "down", "down", "c", "1", *["down"] * 7, *"sssssss", "3")
         await user.sees("unreadable: a-manifest", "ddpg")
         await user.press("o", "left", "x", "1", "home", "4", *"++++", "a", "escape", "n", "5")
-        await user.sees("Table 2", "Left out")
+        await user.sees("Q-maps", "eq (2), ddpg (3)", "a-manifest cannot be read, and is left out")
 
 
 @pytest.mark.parametrize("page", range(1, len(PAGES) + 1))

@@ -145,7 +145,7 @@ def c_function(function: Callable[..., Any], sources: tuple[str, ...], signature
     """As `entry_point`, but the address of a C function that takes these types and returns nothing."""
     key = function.__module__, function.__qualname__, signature
     if key not in _compiled:
-        callback = CFunc(function, (signature, numba.void), locals={}, options=dict(OPTIONS))
+        callback: Any = CFunc(function, (signature, numba.void), locals={}, options=dict(OPTIONS))
         callback._cache = _Entry(function, sources, signature)
         with cached(sources):
             callback.compile()
