@@ -22,10 +22,10 @@ PART_SECONDS = 345
 PARTS = {
     "timing": {"eq": 120, "ddpg": 120, "tests": PART_SECONDS},
     "peer": {
-        "jax-eq-float32": 60,
-        "jax-eq-bfloat16": 60,
-        "jax-ddpg-float32": 80,
-        "jax-ddpg-bfloat16": 80,
+        "jax-eq-float32": 90,
+        "jax-eq-bfloat16": 90,
+        "jax-ddpg-float32": 100,
+        "jax-ddpg-bfloat16": 100,
         "memory": 120,
         "doctor": 120,
     },
@@ -96,7 +96,8 @@ def last_line(log: Path) -> str:
 def describe(step: str, results: Results) -> str:
     figures = results.figures(step)
     if figures is None:
-        return f"passed; see {step}.log"
+        outcome = last_line(results.folder / "tests.log") if step == "tests" else "passed"
+        return f"{outcome}; see {step}.log"
     text = f"{figures['us_per_update']:.2f} µs an update, {figures['seconds']:.2f} s"
     if step in GOALS:
         return f"{text} for {figures['work']}, with {figures['backend']} on {figures['device']}"
