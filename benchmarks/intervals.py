@@ -49,7 +49,7 @@ def correlation(model: str, others: int | None, rng: Rng, n: int) -> tuple[Inter
 
 
 def sign_agreement(rng: Rng, n: int) -> tuple[Interval, float]:
-    """Each critic has one common sign at a share of the points that is its own, and the opposite elsewhere."""
+    """Each critic has the common sign at its own share of the points, and the opposite elsewhere."""
     signs = np.where(rng.random((n, 500)) < rng.uniform(0.6, 1, (n, 1)), 1.0, -1.0)
     block = (1 + signs @ signs.T / 500) / 2
     np.fill_diagonal(block, np.nan)

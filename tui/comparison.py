@@ -9,13 +9,14 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from evoq.analysis.groups import INCIDENTAL, Labels, groups_of, members_of
-from evoq.analysis.results import UNREADABLE, Source, find_repeats, source_of, unfinished
+from evoq.analysis.results import UNREADABLE, Source, find_repeats, source_of
 from evoq.analysis.statistics import Estimate, estimate
 from evoq.arrays import Doubles, Integers
 from evoq.config.words import as_typed
 from evoq.errors import Mistake
 from evoq.reports import dossier
 from evoq.reports.figures import band
+from evoq.store.format import MAIN_STREAM
 from tui.curves import Curve, curves_of
 from tui.library import Entry
 
@@ -76,7 +77,6 @@ class Comparison(NamedTuple):
 
 class _Reading(NamedTuple):
     source: Source
-    finished: bool
     curves: dict[str, Curve]
 
 
@@ -109,7 +109,7 @@ class Comparer:
             [group_of[e.name] if wish.grouped else e.name for e in kept]
         ).items():
             members = [kept[n] for n in numbers]
-            scored = _of_one_length([entry for entry in members if read[entry.name].finished])
+            scored = _of_one_length([entry for entry in members if entry.status == "finished"])
             drawn = [options[entry.name][axis] for entry in members if options[entry.name]]
             groups.append(_group(label, members, scored, drawn))
         groups.sort(key=lambda group: not len(group.x))
@@ -137,8 +137,8 @@ class Comparer:
 
 
 def _reading(entry: Entry) -> _Reading:
-    summary = entry.run.summary()
-    return _Reading(source_of(entry.run, summary), not unfinished(entry.run, summary), curves_of(entry))
+    entry.run.check_stream(MAIN_STREAM)
+    return _Reading(source_of(entry.run, entry.run.summary()), curves_of(entry))
 
 
 def _of_one_length(entries: list[Entry]) -> list[Entry]:

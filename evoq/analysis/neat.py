@@ -115,6 +115,7 @@ class Baseline(NamedTuple):
 
 def species_history(run: Run) -> SpeciesHistory:
     """Empty for a run that has no species, or none yet."""
+    run.check_stream("species")
     rows = run.rows_from(0, "species")[0]
     generations, columns = np.unique(np.array([row["generation"] for row in rows], int), return_inverse=True)
     ids, places = np.unique(np.array([row["species"] for row in rows], int), return_inverse=True)

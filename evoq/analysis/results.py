@@ -5,13 +5,13 @@ A damaged run is left out altogether. An unfinished run, or a repeat of another,
 
 import hashlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from evoq.analysis.groups import INCIDENTAL, Labels, groups_of, names_of
 from evoq.arrays import Array
 from evoq.config.base import Settings
-from evoq.errors import Damaged, first_line
-from evoq.store.format import CHAMPION
+from evoq.errors import Damaged, Mistake, first_line
 from evoq.store.run import Run
 
 UNREADABLE = (Damaged, OSError, LookupError, TypeError, ValueError, AttributeError)
@@ -51,7 +51,7 @@ class Result(NamedTuple):
 
 
 class Results(NamedTuple):
-    """`notes` name every run that does not count. `damaged` has the names of those that cannot be read."""
+    """`notes` name every run that is damaged or does not count. `damaged` names the unreadable ones."""
 
     readable: list[Result]
     damaged: list[str]
@@ -72,13 +72,14 @@ def read_results(
         except UNREADABLE as error:
             damage[name] = str(error) if isinstance(error, Damaged) else f"{name}: {first_line(error)}"
         else:
-            whole.append(Result(run, name, "", summary, source, unfinished(run, summary)))
+            status = summary["status"]
+            whole.append(Result(run, name, "", summary, source, "" if status == "finished" else status))
     if damage and not whole:
         raise Damaged(next(iter(damage.values())))
     groups = groups_of([result.run for result in whole], labels)
     whole = [result._replace(group=group) for result, group in zip(whole, groups, strict=True)]
     notes = [f"{name} cannot be read, and is left out: {reason}." for name, reason in damage.items()]
-    notes += [_unfinished_note(result) for result in whole if result.left_out]
+    notes += [note for result in whole if (note := _caveat(result))]
     repeats = find_repeats({n: (r.group, r.source) for n, r in enumerate(whole) if not r.left_out})
     for n, original in repeats.items():
         whole[n] = whole[n]._replace(left_out=f"repeats {whole[original].name}")
@@ -91,7 +92,9 @@ def source_of(run: Run, summary: Mapping[str, Any]) -> Source:
     config, task, finished = run.config, run.task, summary["status"] == "finished"
     if config.method != run.method:
         raise Damaged(f"{run.name} is a run of {run.method}, and its config.toml is for {config.method}")
-    champion = run.champion if (run.path / CHAMPION).exists() else {}
+    champion = {}
+    with suppress(Mistake):  # it has none yet
+        champion = run.champion
     weights = [champion["critic"]] if "critic" in champion else [champion[key] for key in sorted(champion)]
     if run.method == "import":  # its rows are results, and it is none itself
         return Source("")
@@ -100,13 +103,6 @@ def source_of(run: Run, summary: Mapping[str, Any]) -> Source:
         return Source("", trajectory + digest(array for _, array in sorted(run.inputs.items())), length)
     platform = [*(summary[key] for key in ("backend", "device", "host")), run.manifest.get("versions")]
     return Source(digest(weights) if weights else "", trajectory, length, repr(platform) if finished else "")
-
-
-def unfinished(run: Run, summary: Mapping[str, Any]) -> str:
-    """What a run is instead of finished, or ""."""
-    if summary["status"] != "finished":
-        return str(summary["status"])
-    return "" if (run.path / CHAMPION).exists() else "missing its champion"
 
 
 def digest(arrays: Iterable[Array]) -> str:
@@ -148,8 +144,12 @@ def _decisive(config: Settings) -> dict[str, Any]:
     return config.model_dump(exclude=ignored)
 
 
-def _unfinished_note(result: Result) -> str:
-    error = f" ({result.summary['error']})" if result.summary["error"] else ""
+def _caveat(result: Result) -> str:
+    """A sentence on a run that is unfinished, or damaged in a part that was not needed. Otherwise ""."""
+    error = result.summary["error"] or result.run.damage()
+    if not result.left_out:
+        return f"{result.name} counts, though it is damaged: {error}." if error else ""
+    state = f"{result.name} is {result.left_out}" + (f" ({error})" if error else "")
     if result.run.method == "teach":
-        return f"{result.name} is {result.left_out}{error}, so only its assessments so far are shown."
-    return f"{result.name} is {result.left_out}{error}, so it is left out of scores and tests."
+        return f"{state}, so only its assessments so far are shown."
+    return f"{state}, so it is left out of scores and tests."

@@ -31,7 +31,7 @@ def save(runs, weights):
     ):
         if "hidden" in given:
             given["critic"] = given.pop("hidden")
-        settings = resolve(method, "quick", given)
+        settings = resolve(method, given.pop("preset", "quick"), given)
         seed = list(name.encode())
         theta, omega = np.random.default_rng(seed).uniform(-3, 3, (2, 50))
         champion = {"visited": np.column_stack([np.cos(theta), np.sin(theta), omega]).astype(np.float32)}

@@ -112,24 +112,32 @@ def cut(path):
 
 
 DAMAGE = {
-    "champion": lambda folder: cut(folder / "champion.safetensors"),
-    "no champion": lambda folder: (folder / "champion.safetensors").unlink(),
+    "champion and its copy": lambda folder: [cut(path) for path in folder.glob("c*.safetensors")],
+    "lost champion and copy": lambda folder: [path.unlink() for path in folder.glob("c*.safetensors")],
     "manifest": lambda folder: cut(folder / "run.json"),
     "newer format": lambda folder: amend(Run(folder), "run.json", evoq_format=99),
-    "settings": lambda folder: (folder / "config.toml").write_text("method = "),
+    "settings": lambda folder: (folder / "config.toml").write_text("method = \n"),
     "status": lambda folder: cut(folder / "status.json"),
     "metrics": lambda folder: (folder / "metrics/progress.jsonl").write_text("{not json\n"),
+    "short metrics": lambda folder: cut(folder / "metrics/progress.jsonl"),
     "strange rows": lambda folder: (folder / "metrics/progress.jsonl").write_text('{"best": 1}\n' * 20),
 }
 
 
 @pytest.mark.parametrize("damage", DAMAGE)
 def test_a_damaged_run_is_named_and_spoils_no_other(cli, four, save, damage):
-    DAMAGE[damage](save("hurt", seed=5).path)
+    DAMAGE[damage](amend(save("hurt", seed=5), "status.json", progress={"done": 2}).path)
     everything, labels = [*four, Run("runs/hurt")], {"hurt": "eq"}
     assert score_tables(everything, labels) == score_tables(four)
     assert any(note.startswith("hurt ") for note in compile_dossier(everything).notes)
     assert cli("analyze", "*").status == 0
+
+
+def test_a_run_that_has_a_copy_of_what_it_lost_counts_and_is_named(four):
+    before = score_tables(four)
+    cut(four[0].path / "champion.safetensors")
+    assert score_tables(four) == before
+    assert evoq.analyze(four).notes[0].startswith("eq0 counts, though it is damaged: champion")
 
 
 def test_groups_are_ordered_by_their_numbers(save):
@@ -145,9 +153,10 @@ def test_small_scores_keep_their_digits(save):
 
 
 def test_a_published_correlation_stands_only_beside_its_like(save):
-    paper = {method: resolve(method, "paper").model_dump(exclude={"method"}) for method in ("eq", "ddpg")}
-    runs = [save(f"{m}{n}", m, **paper[m] | {"seed": n}) for m in paper for n in range(2)]
-    analysis = evoq.analyze([*runs, save("quick")], groups={"eq0": "a", "eq1": "b", "quick": "quick"})
+    runs = [save(f"{m}{n}", m, preset="paper", seed=n) for m in ("eq", "ddpg") for n in range(2)]
+    analysis = evoq.analyze(
+        [*runs, save("quick")], groups={"eq0": "a", "eq1": "b", "quick": "quick", "d*": "ddpg"}
+    )
     beside = {row[0]: row[-1] for row in tables.correlations(analysis, "q").rows}
     assert [beside[row] for row in ("within a", "a with ddpg")] == ["0.07 ± 0.53", "-0.03 ± 0.24"]
     assert {beside[row] for row in ("a with b", "within quick", "ddpg with quick")} == {"-"}

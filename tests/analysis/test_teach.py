@@ -144,7 +144,8 @@ def test_published_figures_stand_apart_from_actors_that_learn_otherwise(save, te
 def test_only_finished_critics_teach_and_each_once(cli, save, teach, runs):
     shutil.copytree(save("a").path, runs / "copy")
     save("b", seed=1), save("early", seed=2, status="stopped"), save("broken", seed=3)
-    (runs / "broken" / "champion.safetensors").write_bytes(b"cut")
+    for path in (runs / "broken").glob("*.safetensors"):
+        path.write_bytes(b"cut")
     assert [critic.name for critic in lesson_of(teach("t", "*", "--actor", "5")).critics] == ["a", "b"]
     assert lesson_of(teach("u", "early", "--actor", "5")).members == {"unfinished eq": [0]}
     teach("again", "a", "b", "--actor", "5")

@@ -58,8 +58,9 @@ async def test_other_damaged_and_vanished_runs_get_a_statement(console, runs):
             samples.save_discrete(runs, name)
         samples.save_discrete(runs, "c", "qlearning")
         (runs / "a/metrics/species.jsonl").write_text('{"generation": "x"}\n')
-        (runs / "a/champion.safetensors").write_text("junk")
-        (runs / "b/config.toml").write_text('method = "neatq"\npopulation = -1')
+        for name in ("champion", "checkpoint"):
+            (runs / f"a/{name}.safetensors").write_text("junk")
+        (runs / "b/config.toml").write_text('method = "neatq"\npopulation = -1\n')
         await user.refresh()
         await user.sees("cannot make sense", "cannot read", "Baldwin: return")
         await user.press("n")

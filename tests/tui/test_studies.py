@@ -1,5 +1,6 @@
 """Compare, Maps and Analysis show the library's own numbers."""
 
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +11,8 @@ from evoq.analysis.analysis import analyze
 from evoq.analysis.critics import critics_of, snapshot_of
 from evoq.analysis.likeness import Clusters
 from evoq.analysis.maps import Cut, picture
+from evoq.analysis.space import dimensions_of
+from evoq.analysis.statistics import estimate
 from evoq.networks.layout import Layout
 from evoq.store.folders import all_runs
 from evoq.store.roster import Member, Roster
@@ -19,6 +22,7 @@ from evoq.studies.folder import Outline, StudyWriter
 from evoq.tasks.base import held_out_starts
 from evoq.tasks.pendulum import Pendulum
 from tests.tui import samples
+from tui.atlas import Subject, View, sheets_of
 from tui.comparison import Comparer, Wish
 from tui.episode import play
 from tui.findings import dendrogram
@@ -36,9 +40,39 @@ def test_twenty_seeds_of_unequal_length_give_one_band(runs):
     assert [row[0] for row in found.differences] == ["generations"]
 
 
+def test_compare_counts_each_run_once_and_scores_only_finished_runs_of_one_length(runs):
+    for seed in range(4):
+        samples.save(runs, f"s{seed}", seed=seed)
+    shutil.copytree(runs / "s0", runs / "t-copy")
+    samples.save(runs, "shorter", seed=1, length=8)
+    samples.save(runs, "stopped", seed=4, done=5)
+    samples.save(runs, "longer", seed=5, length=40)
+    (samples.save(runs, "damaged", seed=6).path / "metrics/progress.jsonl").write_text("")
+    found = Comparer().compare(Library(runs).scan(), Wish(), {})
+    (group,) = found.groups
+    assert (found.repeats, found.left_out) == (["shorter", "t-copy"], ["damaged"])
+    assert group.held_out == estimate([samples.best(seed, 20) - 5 for seed in range(4)])
+    first = estimate([samples.best(seed, 1) for seed in range(6)])
+    assert (group.count[0], group.low[0], group.high[0]) == pytest.approx((6, first.low, first.high))
+
+
+def test_panels_of_one_task_are_held_at_one_visited_state_and_others_say_theirs(runs):
+    other = replace(Pendulum.info, name="Other-v0", observation_names=("x0", "x1", "x2"))
+    saved = [samples.save(runs, f"a{seed}", seed=seed, task=other) for seed in range(2)]
+    samples.save(runs, "pendulum")
+    first, second, third = sheets_of([Subject(entry) for entry in Library(runs).scan()], View())
+    assert (first.plane.held, first.plane.dimensions.axes) == (
+        second.plane.held,
+        second.plane.dimensions.axes,
+    )
+    visited = np.concatenate([run.champion["visited"] for run in saved])
+    assert second.plane.dimensions.usual[:3].tolist() in visited.tolist()
+    assert (second.title, third.content.title) == ("a1", "pendulum · ω = 0")
+
+
 async def test_compare_reads_off_groups_and_runs(console, study):
     async with console("3") as user:
-        await user.sees("Best fitness by % of the run", "mean ± SD", "-455.0 ± 5.0")
+        await user.sees("Best fitness by % of the run", "95% interval", "-455.0 ± 5.0", "not scored: eq-s2")
         await user.press("x")
         await user.sees("Best fitness by updates")
         await user.press("p", "slash", "e", "q", "enter", "enter")
@@ -107,7 +141,7 @@ async def test_runs_without_a_critic_or_on_another_task(console, runs):
     async with console("a", "4", size=(200, 50)) as user:
         await user.press("x", "x", "right_square_bracket")
         await user.sees("bare has no critic", "x2 = 0.00")
-        held = np.median(critic.visited.astype(float), axis=0) + np.array([2 / 16, 0, 0])
+        held = dimensions_of(other, critic.visited).usual[:3] + np.array([2 / 16, 0, 0])
         expected = critic.evaluate(np.array([[*held[:2], 0.0]]), np.zeros(1))[0].item()
         assert user.page.panels[1].reading == pytest.approx(expected)
         await user.press("a")
@@ -215,9 +249,13 @@ async def test_a_report_is_exported_and_never_silently_replaced(console, study, 
     report = tmp_path / "report.md"
     report.write_text("mine")
     async with console("space", "space", "5", "e", "enter") as user:
+        await user.sees("is not a report")
+        assert report.read_text() == "mine"
+        report.write_text(earlier := "# evoq report: report\n\nThis report was made with evoq 0.1.0.\n")
+        await user.press("enter")
         await user.sees("Replace it?")
         await user.press("n")
-        assert report.read_text() == "mine"
+        assert report.read_text() == earlier
         await user.press("e", "enter", "y")
         assert f"Wrote {report}" in user.told
     assert "ddpg-s1" in report.read_text()
