@@ -90,11 +90,14 @@ def resume(patterns: list[str], **options: Any) -> None:
         raise Mistake(f"{studies[0].name} is a study: to change it, type its `evoq study` command with --set")
     changes, status = {key: options[key] for key in ("device", "backend") if options[key]}, 0
     theirs = {run.path for each in studies for run in [each, *own_runs(each), *runs_of(each)]}
-    plans, shown = {each: Plan.load(each.path).model_copy(update=changes) for each in studies}, []
+    plans = {each: Plan.load(each.path).model_copy(update=changes) for each in studies}
+    shown: list[Run] = []
     for each, plan in plans.items():
         ending, ended = 0, [each]
         if status != 130 and (len(chosen) == 1 or not is_live(each)):
-            ending, ended = _conduct(plan, each.path, options["detach"], True, options.get("repaired", False))
+            ending, ended = _conduct(
+                plan, each.path, options["detach"], resuming=True, repaired=options["repaired"]
+            )
         status, shown = max(status, ending), shown + ended
     others = [str(run.path) for run in chosen if run.path not in theirs]
     if others and status != 130:

@@ -10,7 +10,7 @@ from itertools import count
 from pathlib import Path
 from typing import IO, Any
 
-from evoq.config.words import natural_order as natural_order
+from evoq.config.words import natural_order
 from evoq.errors import Damaged, Mistake, unknown
 from evoq.store import format as names
 from evoq.store.inode import has_inode

@@ -55,11 +55,11 @@ class StudyWriter(Writer):
 def study_folder(root: Path, plan: Plan, usual: str, name: str | None = None) -> Path:
     """Where this plan's study is, or would go. If another spec's has the usual name, it is NAME-2."""
     folder = _folder_called(root, usual if name is None else name)
-    if name is not None:
-        if folder.exists() and not _is_from(plan, folder, named=True):
-            raise Mistake(f"the study {name} is of another spec: choose another --name, or remove that study")
+    if not folder.exists() or _is_from(plan, folder, named=name is not None):
         return folder
-    numbered = [run for run in all_runs(root) if re.fullmatch(rf"{re.escape(usual)}(-[0-9]+)?", run.name)]
+    if name is not None:
+        raise Mistake(f"the study {name} is of another spec: choose another --name, or remove that study")
+    numbered = [run for run in all_runs(root) if re.fullmatch(rf"{re.escape(usual)}-[0-9]+", run.name)]
     if own := next((run for run in numbered if run.is_study and _is_from(plan, run.path)), None):
         return own.path
     return _folder_called(root, free_name(root, usual))
@@ -177,9 +177,9 @@ class Register:
         for member in (member for member in members if member.id is None):
             # The study was killed while it was making runs, and so before it had started any.
             with suppress(Damaged):
-                run = Run(self.root / member.name)
-                if run.status == "crashed" and not run.last_word()["attempt"]:
-                    member.id = run.manifest["id"]
+                named = Run(self.root / member.name)
+                if named.status == "crashed" and not named.last_word()["attempt"]:
+                    member.id = named.manifest["id"]
         for member, run in zip(members, locate(study, members), strict=True):
             try:
                 if run:

@@ -55,16 +55,16 @@ def test_a_renamed_run_goes_with_its_renamed_study_and_its_copies_stay(cli, spec
 
 @pytest.mark.parametrize("old", [False, True])
 def test_a_copy_of_a_study_only_reads_the_originals_runs(cli, spec, runs, contents, statuses, old):
-    cli("study", spec())
-    cli("resume", "tiny-ddpg-s1")
+    cli("study", spec(), "--keep-state")
     edit_json(runs / "tiny-ddpg-s1/status.json", status="stopped")
-    (runs / "tiny-ddpg-s0/checkpoint.safetensors").write_bytes(b"kept by hand")
     if old:
         as_first_released(runs / "tiny")
     originals = list(runs.glob("tiny*"))
     before = contents(*originals)
     shutil.copytree(runs / "tiny", runs / "copy")
-    assert cli("resume", "copy", "--json").json["runs"] == ["tiny-ddpg-s0", "copy-ddpg-s1"]
+    edit_json(runs / "copy/study-plan.json", keep_state=False)
+    copy = cli("resume", "copy", "--json").json
+    assert (copy["error"], copy["runs"]) == (None, ["tiny-ddpg-s0", "copy-ddpg-s1"])
     assert contents(*originals) == before
 
     shutil.rmtree(runs / "tiny")
@@ -101,6 +101,8 @@ def test_two_specs_of_one_file_name_have_a_study_each(cli, spec, runs, contents,
     Path("b/tiny.toml").write_text(Path("b/tiny.toml").read_text() + "tau = 0.5")
     assert [study("b/tiny.toml"), study("a/tiny.toml")] == ["tiny-2", "tiny"]
     assert study(Path("a").rename("c") / "tiny.toml") == "tiny"
+    Path("runs/tiny").rename("runs/tiny-1")
+    assert study("c/tiny.toml") == "tiny"
 
 
 def test_a_users_files_in_a_studys_folder_are_neither_replaced_nor_removed(cli, spec, runs, contents):

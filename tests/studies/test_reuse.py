@@ -59,6 +59,7 @@ def own_code(monkeypatch):
         Path("study_code.py").write_text(text.format(scale=scale, breaks_at=breaks_at))
 
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    monkeypatch.syspath_prepend(Path.cwd())
     yield save
     forget()
 

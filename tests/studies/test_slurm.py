@@ -248,7 +248,10 @@ def sbatch(tmp_path, monkeypatch):
 def test_the_request_that_is_checked_is_the_one_that_is_sent(cli, spec, sbatch, statuses, monkeypatch):
     monkeypatch.setenv("SBATCH_ACCOUNT", "lab")
     monkeypatch.setenv("SBATCH_QOS", "low")
-    ended = cli("study", spec(after="[grid]\ncritic = [[8], [400, 300]]"), "--on=slurm", "--slurm=qos=high")
+    ended = cli(
+        "study", spec(after="[grid]\ncritic = [[8, 8], [400, 300]]"), "--on=slurm", "--slurm=qos=high"
+    )
+    assert ended.status == 1, ended
     checked, sent = sbatch("checked"), sbatch("sent")
     assert {name for name in checked | sent if checked[name] != sent[name]} == {"job-name", "output"}
     assert (sent["array"], sent["account"], sent["qos"]) == ("0-3%4", "lab", "high")
