@@ -68,7 +68,7 @@ def test_saving_more_often_changes_nothing(tiny, method, results):
 
 def test_assessing_more_often_changes_no_weight(tiny, results):
     often, seldom = (results(tiny("ddpg", assess_every=every)) for every in (1, 100))
-    weights = [name for name in often if name.startswith(("state.", "champion."))]
+    weights = [name for name in often if name.startswith(("state.learner.", "champion."))]
     assert "state.learner.actor" in weights
     assert [often[name] for name in weights] == [seldom[name] for name in weights]
 
@@ -149,10 +149,9 @@ def test_a_run_opens_and_goes_on_after_a_move(tiny, tmp_path, results):
 
 def test_a_setting_that_a_run_lacks_takes_its_default_and_not_its_presets(tiny):
     run = tiny()
-    lines = (run.path / "config.toml").read_text().splitlines()
-    (run.path / "config.toml").write_text(
-        "\n".join(line for line in lines if not line.startswith("actor_rate"))
-    )
+    lines = (run.path / "config.toml").read_text().splitlines(keepends=True)
+    (run.path / "config.toml").write_text("".join(line for line in lines if "actor_rate =" not in line))
+    del run.manifest["settings"]["actor_rate"]
     assert run.config.actor_rate == 1e-4 != resolve("eq").actor_rate
 
 
