@@ -101,7 +101,7 @@ class Band(NamedTuple):
 
 
 def band(curves: Sequence[Curve]) -> Band:
-    steps = np.unique(np.concatenate([curve.steps for curve in curves]))
+    steps = np.unique(np.concatenate([curve.steps for curve in curves])).astype(np.float64)
     values = np.array([np.interp(steps, curve.steps, curve.best, np.nan, np.nan) for curve in curves])
     mean, low, high = mean_interval(values)
     return Band(steps, mean, np.nanstd(values, axis=0), low, high, np.isfinite(values).sum(axis=0))

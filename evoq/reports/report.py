@@ -1,6 +1,7 @@
 """Writes a report: FILE.md, and beside it FILE_files/ with its figures and data."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
@@ -26,6 +27,18 @@ class Written(NamedTuple):
     notes: list[str]
 
 
+@contextmanager
+def _unwrapping_interrupts() -> Iterator[None]:
+    """Ctrl-C while a library loads reaches us as the cause of an ImportError or a RuntimeError."""
+    try:
+        yield
+    except (ImportError, RuntimeError) as error:
+        if isinstance(cause := error.__cause__ or error.__context__, KeyboardInterrupt):
+            raise cause from None
+        raise
+
+
+@_unwrapping_interrupts()
 def write_report(
     runs: Sequence[Run],
     path: Path,

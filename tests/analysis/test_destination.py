@@ -57,6 +57,15 @@ def test_an_unsigned_report_on_no_runs_and_one_with_windows_line_ends_are_ours()
         assert check_destination(Path("r.md")) == set()
 
 
+def test_an_interrupt_that_a_loading_library_wraps_is_still_an_interrupt(save):
+    def loading(_):
+        raise ImportError("initialization failed") from KeyboardInterrupt()
+
+    with pytest.raises(KeyboardInterrupt):
+        write_report([save("a")], Path("out/r.md"), sections=[loading])
+    assert not Path("out").exists()
+
+
 def test_a_users_files_in_the_folder_stay():
     put("old", "learning.png", "sketch.png")  # the user has linked a figure of their own
     Path("out/r_files/runs.csv").write_text("mine")

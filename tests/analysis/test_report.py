@@ -114,10 +114,16 @@ def test_runs_of_unequal_length_make_one_band():
 
 @pytest.mark.parametrize(
     ("chosen", "words"),
-    [(["a"], "only one critic"), (["a", "b"], "b learned Other-v0"), (["young"], "no champion yet")],
+    [
+        (["a"], "only one critic"),
+        (["a", "b"], "b learned Other-v0"),
+        (["young"], "no champion yet"),
+        (["early"], "early is stopped"),
+    ],
 )
 def test_a_thin_report_says_what_it_lacks(cli, save, chosen, words):
     save("a"), save("b", world="Other-v0"), save("young", curve=())
+    save("early", status="stopped")
     result = cli("report", *chosen, "-o", "r.md")
     assert (result.status, words in result.err, words in Path("r.md").read_text()) == (0, True, True)
     assert links(Path("r.md")) == set(Path("r_files").iterdir())
@@ -142,5 +148,7 @@ def test_neat_and_q_learning_get_a_section_of_their_own(cli, tmp_path):
     assert cli("report", "*", "-o", "r.md").status == 0
     text = (tmp_path / "r.md").read_text()
     assert all(words in text for words in ["softmax NEAT+Q: champion", "-52.8", "generalised cμ", "Baldwin"])
+    assert re.search(r"\| neatq \| softmax NEAT\+Q: champion, held out \| [-0-9.]+ \| - \|", text)
+    assert "| the paper | softmax NEAT+Q: champion, held out, in mountain-car | - | -52.8 |" in text
     made = {path.name for path in (tmp_path / "r_files").iterdir()}
     assert {"baldwin.png", "baldwin.csv", "champion-1.png", "champion-2.png", "champion-3.png"} <= made

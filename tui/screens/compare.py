@@ -115,17 +115,20 @@ class Compare(Study):
 
         labels = max(len("Group"), *(cell_len(group.label) for group in comparison.groups))
         where = "At its end" if self.cursor is None else f"At {brief(self.cursor)}"
+        rows = list(enumerate(comparison.groups))
+        scores = max(15, *(len(_held_out(group)) for group in comparison.groups))
+        readings = max(16, *(len(reading(row)[0]) for row in rows))
         columns: list[Column[tuple[int, Group]]] = [
             Column("", lambda row: swatch(row[0], self.look), 1, tight=True),
             Column(
                 "Group" if comparison.shown.grouped else "Run", lambda r: r[1].label, min(labels, 14), labels
             ),
             Column("Runs", lambda row: str(len(row[1].entries)), 4, right=True, spare=2),
-            Column("Held out ± SD", lambda row: _held_out(row[1]), 15, right=True, spare=1),
-            Column(where, lambda row: reading(row)[0], 16, right=True),
+            Column("Held out ± SD", lambda row: _held_out(row[1]), scores, right=True, spare=1),
+            Column(where, lambda row: reading(row)[0], readings, right=True),
             Column("n", lambda row: reading(row)[1], 3, right=True),
         ]
-        self.groups.show(columns, list(enumerate(comparison.groups)))
+        self.groups.show(columns, rows)
         self.chart.point_at(self.cursor)
 
     def on_table_moved(self) -> None:

@@ -1,5 +1,6 @@
 """Critics as heatmaps."""
 
+import math
 from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar
@@ -30,11 +31,18 @@ from tui.screens.dialogs import Ask
 from tui.screens.page import after
 from tui.screens.timeline import STEPPING, Timeline
 from tui.widgets.fields import TextField
+from tui.widgets.figure import Axis
 from tui.widgets.heatmap import Grid, Heatmap
 
 LAYOUTS = {1: (1, 1), 2: (2, 1), 3: (3, 1), 4: (2, 2), 6: (3, 2), 9: (3, 3)}
 """Columns and rows, by the number of panels."""
 SMALLEST = 26, 9
+
+
+def _coordinate(axis: Axis, value: float) -> str:
+    """With enough decimals to tell a hundredth of the axis."""
+    places = max(2, 2 - math.floor(math.log10(axis.high - axis.low)))
+    return f"{axis.name} = {value:z.{places}f}"
 
 
 class Maps(Timeline):
@@ -156,7 +164,7 @@ class Maps(Timeline):
             row, column = panel.cursor
             x, y = grid.x.at(column / (COLUMNS - 1)), grid.y.at(row / (ROWS - 1))
             title, facts = plane.title, [plane.held] * bool(plane.held)
-            facts += [f"{grid.x.name} = {x:z.2f}", f"{grid.y.name} = {y:z.2f}"]
+            facts += [_coordinate(grid.x, x), _coordinate(grid.y, y)]
         last = f"-{self.first + count}" * (count > 1)
         aside = [f"{self.first + 1}{last} of {len(self.subjects)}", *["one scale"] * view.shared_scale]
         line = Text.assemble((title[0].upper() + title[1:], "bold"), "  ", self.look.spell("  ".join(facts)))
