@@ -21,6 +21,7 @@ from evoq.config.resolve import validate
 from evoq.config.words import score
 from evoq.errors import Damaged, Failure, Mistake, Stopped, first_line
 from evoq.jobs.control import await_stop, request_stops
+from evoq.store.damage import damage_of
 from evoq.store.folders import claim_idle, is_live, locate
 from evoq.store.format import CHECKPOINT, LOCK, LOG, MAIN_STREAM, METRICS, PLAN, REPORT, stream_file
 from evoq.store.inode import inode_of
@@ -225,7 +226,7 @@ class Conductor:
 
     def _reopen(self, member: Member, run: Run) -> list[Order]:
         """Mend a run and claim it, as far as it needs either. One that is past that holds up no other."""
-        member.fault = run.damage() if run.status == "finished" else None
+        member.fault = damage_of(run) if run.status == "finished" else None
         if member.borrowed or not (member.fault or _needs_start(run)):
             return []
         try:
@@ -283,7 +284,7 @@ class Conductor:
             where = "at {unit} {done} of {total}".format(**summary["progress"])
             reason = member.fault or summary["error"] or where
             return Absence(run.name, member.group, summary["status"], reason)
-        if damage := run.damage():
+        if damage := damage_of(run):
             return Absence(run.name, member.group, "damaged", damage)
         try:
             settings = run.config
