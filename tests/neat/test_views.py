@@ -31,7 +31,7 @@ def test_q_learning_has_a_network_but_no_species_or_baldwin_curve(tiny):
     assert views.species_history(run).sizes.shape == (0, 0)
     assert len(views.baldwin(run).before) == 0
     nodes = views.drawing(views.network(run, snapshot=4), run.task).nodes
-    assert [node.layer for node in nodes] == [0] * 21 + [2] * 3 + [1] * 4
+    assert [node.layer for node in nodes] == [0] * 21 + [2] * 3 + [1] * run.config.hidden
 
 
 @pytest.mark.parametrize("mutations", [0, 3, 40])
