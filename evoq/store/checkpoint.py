@@ -81,4 +81,4 @@ def saved_length(notes: dict[str, Any], stream: str, finished: bool) -> int:
 def _checksum(array: Array) -> int:
     import numpy as np
 
-    return zlib.crc32(np.ascontiguousarray(array).reshape(-1).view(np.uint8))
+    return zlib.crc32(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)

@@ -35,7 +35,7 @@ def as_csv(rows: list[Row]) -> bytes:
     Text that a spreadsheet would take for a formula gets an apostrophe before it.
     """
     columns = list({column: None for row in rows for column in row})
-    lines = [columns, *([row.get(column) for column in columns] for row in rows)]
+    lines: list[list[Any]] = [columns, *([row.get(column) for column in columns] for row in rows)]
     return "".join(map(_line, lines)).encode(errors="replace")
 
 

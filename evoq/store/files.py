@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -44,6 +44,16 @@ def replacing(folder: Path, name: str) -> Iterator[Path]:
 def write_text(folder: Path, name: str, text: str) -> None:
     with replacing(folder, name) as draft:
         draft.write_text(text, encoding="utf-8")
+
+
+def read_table(path: Path, parse: Callable[[str], Any]) -> dict[str, Any]:
+    try:
+        parsed = parse(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError, RecursionError) as error:
+        raise Damaged(f"cannot read {path}: {getattr(error, 'strerror', error)}") from error
+    if not isinstance(parsed, dict):
+        raise Damaged(f"cannot read {path}: it is not a table")
+    return parsed
 
 
 def to_json(value: Any, indent: int | None = None) -> str:

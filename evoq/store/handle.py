@@ -13,8 +13,8 @@ class FolderHandle:
     """The folder that the open file `lock` lies in. `expected` is where to look first."""
 
     def __init__(self, expected: Path, lock: int) -> None:
-        self._path, self._lock = expected, os.fstat(lock)
         self._descriptor: int | None = None
+        self._path, self._lock = expected, os.fstat(lock)
         for folder in (expected, _path_of(lock).parent):
             with suppress(OSError):
                 self._descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
@@ -54,6 +54,10 @@ class FolderHandle:
         if self._descriptor is not None:
             self._path, descriptor, self._descriptor = self.path, self._descriptor, None
             os.close(descriptor)
+
+    def __del__(self) -> None:
+        if self._descriptor is not None:
+            os.close(self._descriptor)
 
 
 def _path_of(descriptor: int) -> Path:

@@ -28,6 +28,7 @@ def mends_for(writer: Writer) -> list[Mend]:
         run.champion  # noqa: B018 (reading it is the check)
         for stream in names.STREAMS:
             run.check_stream(stream)
+            run.rows_from(0, stream)
     elif not writer.status["heartbeat"] and _recall_finish(writer):
         mends.append((f"its {names.STATUS} was damaged or missing", writer.publish))
     else:

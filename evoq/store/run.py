@@ -5,17 +5,15 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-import tomllib
-from collections.abc import Callable
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from evoq.errors import Damaged, Mistake, unknown
 from evoq.store import format as names
-from evoq.store.checkpoint import checkpoint_notes, read_checkpoint, saved_length
-from evoq.store.files import read_arrays, read_notes
+from evoq.store.checkpoint import read_checkpoint
+from evoq.store.damage import check_stream, config_values, damage_of
+from evoq.store.files import read_arrays, read_table
 from evoq.store.liveness import ACTIVE, has_process
 from evoq.store.roster import Roster
 from evoq.store.tickets import awaits_job
@@ -68,15 +66,6 @@ def _sound(saved: dict[str, Any], usual: dict[str, Any]) -> dict[str, Any]:
     return sound
 
 
-def _last_row(path: Path) -> Row:
-    """Empty unless the file ends with a whole row."""
-    with path.open("rb") as file, suppress(ValueError, TypeError):
-        file.seek(max(0, path.stat().st_size - 2**16))
-        *_, last, rest = file.read().split(b"\n")
-        return {} if rest.strip() else dict(json.loads(last))
-    return {}
-
-
 class Run:
     """A run's name is its folder's, so it can be moved, renamed or copied."""
 
@@ -90,7 +79,7 @@ class Run:
     @cached_property
     def manifest(self) -> dict[str, Any]:
         """What never changes: format, id, method, task, first code and settings, time and versions."""
-        manifest = self._parse(names.MANIFEST, json.loads)
+        manifest = read_table(self.path / names.MANIFEST, json.loads)
         if (
             not isinstance(manifest.get("evoq_format"), int)
             or not {"id", "method", "task"} <= manifest.keys()
@@ -118,7 +107,9 @@ class Run:
     @property
     def code_versions(self) -> dict[int, str | None]:
         """Each digest that has trained the run, by the unit after which it took over."""
-        repairs = self._parse(names.REPAIRS, json.loads) if (self.path / names.REPAIRS).exists() else {}
+        repairs = (
+            read_table(self.path / names.REPAIRS, json.loads) if (self.path / names.REPAIRS).exists() else {}
+        )
         if not all(after.isdecimal() for after in repairs):
             raise Damaged(f"{self.path / names.REPAIRS} does not list repairs")
         return {0: self.manifest.get("code")} | {int(after): code for after, code in repairs.items()}
@@ -156,7 +147,7 @@ class Run:
         from evoq.config.resolve import validate
 
         self._require_trained()
-        values = self._config_values()[0]
+        values = config_values(self)[0]
         try:
             return validate(values)
         except Mistake as error:
@@ -165,32 +156,7 @@ class Run:
     @property
     def config_is_cut(self) -> bool:
         """If so, `config` comes from a copy in another of the run's files."""
-        return self._config_values()[1]
-
-    def _config_values(self) -> tuple[dict[str, Any], bool]:
-        """The settings, and whether some had to be taken from a copy."""
-        method, copy = self.method, self.manifest.get("settings")
-        if method not in names.LAST_SETTINGS:
-            return self._parse(names.CONFIG, tomllib.loads), False
-        values: dict[str, Any] = {}
-        if (self.path / names.CONFIG).exists():
-            values = self._parse(names.CONFIG, lambda text: tomllib.loads(text[: text.rfind("\n") + 1]))
-        wanted = set(copy or [names.LAST_SETTINGS[method]])
-        if wanted <= values.keys():
-            return self._parse(names.CONFIG, tomllib.loads), False
-        with suppress(Damaged):
-            copy = checkpoint_notes(self.path).get("settings", copy)
-        with suppress(Damaged):  # an editor may have dropped the last line's end
-            entire = self._parse(names.CONFIG, tomllib.loads)
-            last_line = {name: value for name, value in entire.items() if name not in values}
-            if wanted <= entire.keys() and (not copy or copy | last_line == copy):
-                return entire, False
-        if not copy:
-            raise Damaged(f"{self.path / names.CONFIG} is cut short or missing: restore it from a copy")
-        progress = self.last_word()["progress"]
-        if (length := f"{progress['unit']}s") in copy:
-            copy = copy | {length: progress["total"]}
-        return copy | values, True
+        return config_values(self)[1]
 
     @property
     def status(self) -> str:
@@ -216,7 +182,7 @@ class Run:
         """status.json. It only reports, so a run that has lost it is whole, and can be resumed."""
         state = blank_status()
         try:
-            saved = self._parse(names.STATUS, json.loads)
+            saved = read_table(self.path / names.STATUS, json.loads)
         except Damaged as error:
             return state | {"error": str(error)}
         return _sound(saved, state)
@@ -226,7 +192,7 @@ class Run:
         known = {"name": self.name, "path": str(self.path), "id": None, "method": None, "created": None}
         try:
             known |= {key: self.manifest.get(key) for key in ("id", "method", "created")}
-            config, cut = self._config_values()
+            config, cut = config_values(self)
             summary = known | self.state() | {"config": config}
             if cut and not summary["error"]:
                 summary["error"] = f"{names.CONFIG} is cut short; `evoq resume` restores it from a copy"
@@ -260,39 +226,10 @@ class Run:
         return self.rows_from(0, stream)[0]
 
     def check_stream(self, stream: str) -> None:
-        """A stream is measured against the checkpoint. Without one, a finished run's must reach its end."""
-        if self.method in (names.STUDY, "import") or stream not in names.STREAMS:
-            return
-        path, state, notes = self.path / names.stream_file(stream), self.last_word(), {}
-        with suppress(Damaged):
-            notes = checkpoint_notes(self.path)
-        finished, progress = state["status"] == "finished", state["progress"]
-        size = path.stat().st_size if path.exists() else 0
-        lost = size < saved_length(notes, stream, finished)
-        if finished and progress["done"] and not notes and stream in self.streams:
-            # Teaching's `pupils` ends early where every actor does.
-            least = 1 if stream == "pupils" else progress["done"]
-            lost = not size or _last_row(path).get(progress["unit"], 0) < least
-        if lost and self.last_word()["status"] == state["status"]:  # or else it was resumed meanwhile
-            raise Damaged(f"{path} has lost rows that were saved: restore it from a copy")
+        check_stream(self, stream)
 
     def damage(self) -> str | None:
-        """The first thing that is wrong with the run's results, as far as their sizes show."""
-        try:
-            for stream in names.STREAMS:
-                self.check_stream(stream)
-            notes, state = checkpoint_notes(self.path), self.last_word()
-        except Damaged as error:
-            return str(error)
-        if state["status"] in ACTIVE or state["champion"]["fitness"] is None:
-            return None
-        try:
-            read_notes(self.path / names.CHAMPION)
-        except Damaged as error:
-            return (
-                f"{names.CHAMPION} is damaged or missing; `evoq resume` restores it" if notes else str(error)
-            )
-        return None
+        return damage_of(self)
 
     def rows_from(self, offset: int, stream: str = names.MAIN_STREAM) -> tuple[list[Row], int]:
         """Whole rows from a byte offset on, and the offset after them.
@@ -359,13 +296,3 @@ class Run:
         if name not in champion:
             raise Mistake(f"{self.name} has no {name}: {self.method} does not make one")
         return champion[name]
-
-    def _parse(self, name: str, parse: Callable[[str], Any]) -> dict[str, Any]:
-        path = self.path / name
-        try:
-            parsed = parse(path.read_text(encoding="utf-8-sig"))
-        except (OSError, ValueError) as error:
-            raise Damaged(f"cannot read {path}: {getattr(error, 'strerror', error)}") from error
-        if not isinstance(parsed, dict):
-            raise Damaged(f"cannot read {path}: it is not a table")
-        return parsed
