@@ -16,6 +16,7 @@ from evoq.config.words import as_typed
 from evoq.errors import Mistake
 from evoq.reports import dossier
 from evoq.reports.figures import band
+from evoq.store.damage import check_stream
 from evoq.store.format import MAIN_STREAM
 from tui.curves import Curve, curves_of
 from tui.library import Entry
@@ -137,7 +138,7 @@ class Comparer:
 
 
 def _reading(entry: Entry) -> _Reading:
-    entry.run.check_stream(MAIN_STREAM)
+    check_stream(entry.run, MAIN_STREAM)
     return _Reading(source_of(entry.run, entry.run.summary()), curves_of(entry))
 
 

@@ -10,6 +10,7 @@ from evoq.config.base import Settings
 from evoq.config.neat import NeatQSettings, NeatSettings
 from evoq.errors import Mistake
 from evoq.networks.graph import Graph, from_arrays, greedy, sigmoid
+from evoq.store.damage import check_stream
 from evoq.store.run import Run
 from evoq.tasks import mountain_car, schedulers, scheduling
 from evoq.tasks.base import HELD_OUT, TaskInfo, held_out_starts
@@ -115,7 +116,7 @@ class Baseline(NamedTuple):
 
 def species_history(run: Run) -> SpeciesHistory:
     """Empty for a run that has no species, or none yet."""
-    run.check_stream("species")
+    check_stream(run, "species")
     rows = run.rows_from(0, "species")[0]
     generations, columns = np.unique(np.array([row["generation"] for row in rows], int), return_inverse=True)
     ids, places = np.unique(np.array([row["species"] for row in rows], int), return_inverse=True)
