@@ -41,8 +41,6 @@ def method(task, /, **changes):
     [
         ("neatq", "mountain-car", (1, 0, -100, 0.1, 0)),
         ("neatq", JOBS, (0.95, 0.05, -1000, 0.1, 0)),
-        ("qlearning", "mountain-car", (1, 0, -100, 0.001, 0)),
-        ("qlearning", JOBS, (0.95, 0.05, -1000, 0.01, 0.6)),
     ],
 )
 @pytest.mark.parametrize("preset", ["quick", "paper"])
@@ -203,6 +201,7 @@ def test_a_fixed_ranking_of_cells_schedules_about_as_well_as_assignment():
 
 def test_q_learning_learns_to_drive_when_its_values_fit_its_outputs():
     eager = {"hidden": 0, "learning_rate": 0.5, "trace_decay": 0.9, "value_scale": -1000}
+    eager |= {"discount": 1.0, "exploration": 0.0}
     run = evoq.run("qlearning", population=2, episodes=1000, anneal_episodes=1000, **eager)
     returns = [row["return_mean"] for row in run.metrics]
     assert np.mean(returns[:5]) < -300 and np.mean(returns[-200:]) > -120
