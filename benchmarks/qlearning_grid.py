@@ -1,4 +1,4 @@
-"""The grid search behind Q-learning's presets. It takes about eight minutes of one core.
+"""The grid search behind Q-learning's presets. It takes about five minutes of one core.
 
 Like Whiteson and Stone (2006), it varies the hidden units, α and λ. It does so once with their γ, c and ε_td,
 and once with a c that lies beyond every value. The best points of a short round then play a longer one.
