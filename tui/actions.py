@@ -9,7 +9,7 @@ from pathlib import Path
 from evoq.errors import Failure
 from evoq.store.folders import remove, require_idle
 from evoq.store.run import Run
-from tui.library import Entry, readable
+from tui.library import Entry
 
 
 def evoq(arguments: Sequence[str]) -> str:
@@ -46,7 +46,7 @@ def resume(entries: Sequence[Entry], root: Path, *options: str) -> str:
 def subjects(entries: Sequence[Entry], labels: Mapping[str, str]) -> list[str]:
     """The arguments that name runs and their groups."""
     groups = (f"--group={label}={glob}" for glob, label in labels.items())
-    return [*(str(run.path) for run in readable(entries, with_champion=True)), *groups]
+    return [*(str(entry.run.path) for entry in entries), *groups]
 
 
 def report(entries: Sequence[Entry], labels: Mapping[str, str], path: Path, figures: str) -> str:

@@ -2,8 +2,6 @@
 
 import math
 import time
-from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -166,15 +164,3 @@ class Library:
         if entry and before == stamps and not (entry.active and entry.run.status != entry.status):
             return stamps, entry
         return stamps, Entry.of(Run(path))
-
-
-def readable(entries: Iterable[Entry], with_champion: bool = False) -> list[Run]:
-    """The runs that can be read. One that is damaged or gone must not spoil a study of the rest."""
-    runs = []
-    for run in (entry.run for entry in entries):
-        with suppress(Exception):
-            if with_champion and (run.path / names.CHAMPION).exists():
-                _ = run.champion
-            if run.config.method == run.method and run.task.name:
-                runs.append(run)
-    return runs

@@ -21,10 +21,11 @@ from evoq.analysis.groups import Labels, check_count
 from evoq.analysis.optimal import solve
 from evoq.analysis.space import space_of
 from evoq.arrays import Array, Floats
+from evoq.config.catalogue import canonical_preset
 from evoq.config.derived import TeachSettings
 from evoq.config.resolve import validate
 from evoq.config.words import as_typed
-from evoq.errors import Mistake, unknown
+from evoq.errors import Mistake
 from evoq.learning.placement import Placement
 from evoq.networks.layout import Layout
 from evoq.store.folders import folder_for
@@ -44,8 +45,7 @@ def teach_order(
     labels: Labels | None = None,
 ) -> tuple[Order, list[str]]:
     """A run in which copies of these runs' critics teach, and notes on any runs left out or unfinished."""
-    if preset not in TeachSettings.presets:
-        raise unknown("teach preset", preset, TeachSettings.presets)
+    preset = canonical_preset("teach", preset)
     gathered = _teachers(gather(runs, labels))
     fixed = {"method": "teach", "task": common_task(gathered).name}
     check_count(critic.group for critic in gathered.critics)
