@@ -29,7 +29,7 @@ def write_checkpoint(folder: Path, checkpoint: Checkpoint, notes: dict[str, Any]
 
     arrays = within("state", checkpoint.state) | within("champion", checkpoint.champion)
     own = {"done": checkpoint.done, "updates": checkpoint.updates, "scores": checkpoint.scores}
-    checksums = {name: _checksum(array) for name, array in arrays.items()}
+    checksums = {name: _checksum(array) for name, array in sorted(arrays.items())}
     write_arrays(folder, names.CHECKPOINT, arrays, own | notes | {"checksums": checksums})
 
 
