@@ -23,7 +23,7 @@ test: setup
 # GPU servers often have the oldest Triton that evoq allows, which brings another assembler.
 old-triton: setup .triton/$(OLD_TRITON)/.ready
 	PYTHONPATH="$(CURDIR)/.triton/$(OLD_TRITON)" EXPECTED_TRITON=$(OLD_TRITON) \
-		$(BIN)/pytest -n 2 --dist worksteal tests/cuda/test_compile.py $(ARGS)
+		$(BIN)/pytest -n 2 --dist worksteal tests/learning/cuda/test_compile.py $(ARGS)
 
 .triton/%/.ready: | $(READY)
 	$(BIN)/python -m pip install --quiet --no-deps --no-compile --upgrade --target $(@D) triton==$*

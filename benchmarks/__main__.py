@@ -4,7 +4,7 @@ import platform
 import subprocess
 import sys
 
-from evoq.learning.hardware import core_count
+from evoq.devices.hardware import core_count
 
 TIMED = ["kernels", "bellman", "commands", "scale", "neat", "analysis", "console"]
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from benchmarks.measure import EVOQ, peer, print_table, train
 from benchmarks.memory import HEADER, peaks
-from evoq.learning.hardware import cards, core_count
+from evoq.devices.hardware import cards, core_count
 
 EPISODES = {"eq": 50, "ddpg": 200}
 
@@ -58,7 +58,7 @@ def tests(device: str) -> int:
     # Compiling takes most of their time, so spare cores shorten it.
     workers = ["-n", str(min(6, core_count()))] if find_spec("xdist") else []
     options = ["-v", "-m", "cuda", "-p", "no:cacheprovider", "--durations", "5", *workers]
-    return subprocess.call([sys.executable, "-m", "pytest", "tests/cuda", *options])
+    return subprocess.call([sys.executable, "-m", "pytest", "tests/learning/cuda", *options])
 
 
 def main(step: str, saved: str, device: str) -> None:

@@ -5,10 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numba
 
+from evoq.jit.simd import LANES, pointer
+from evoq.jit.threads import thread_count
 from evoq.learning.cpu.algebra import multiply
 from evoq.learning.cpu.network import aligned
-from evoq.learning.cpu.simd import LANES, pointer
-from evoq.learning.cpu.threads import thread_count
 from evoq.learning.cpu.tiles import TALL, WIDE
 
 DEPTH, REPEATS = 4096, 5000

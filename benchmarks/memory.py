@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterator
 
 from benchmarks.measure import Measured, against, train
-from evoq.learning.hardware import cards
+from evoq.devices.hardware import cards
 
 HEADER = "Work", "Host MB", "Card MB", "Goal"
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from benchmarks.measure import EVOQ, command, optional_peer, print_table, scratch
 from evoq import load
-from evoq.learning.cpu.threads import thread_count
+from evoq.jit.threads import thread_count
 
 GENERATIONS, EPISODES = 2, 50
 """Of the comparison, in which each of 100 networks gets this many episodes a generation, on average."""

@@ -15,9 +15,12 @@ from benchmarks.measure import print_table
 from benchmarks.neat_learning import spread
 from evoq.arrays import Doubles
 from evoq.config.neat import QLearningSettings
-from evoq.methods.discrete import draw_turns, lesson_for, player_for
+from evoq.devices.placement import Placement
+from evoq.evolution.selection import choose
+from evoq.learning.backend import Backend
+from evoq.methods.graphs import draw_schedule, q_config
 from evoq.networks.graph import Graph
-from evoq.tasks.base import Task
+from evoq.tasks.base import Environment
 from evoq.tasks.mountain_car import MountainCar
 from evoq.tasks.scheduling import JobScheduling
 
@@ -25,28 +28,31 @@ SEED = 1000
 """Clear of the seeds that `benchmarks.neat_learning` reports."""
 GRID = {"hidden": (0, 4, 16), "learning_rate": (0.01, 0.1, 0.3, 1.0), "trace_decay": (0.0, 0.6, 0.9)}
 WIDE_SCALE = {"mountain-car": -200.0, "job-scheduling": -20_000.0}
-SHOWN = ("discount", "value_scale", "exploration", *GRID)
+NONZERO = ("discount", "value_scale", "exploration", *GRID)
 FINALISTS = 3
 
 
-def final_returns(task: Task, point: dict[str, float], networks: int, episodes: int) -> Doubles:
+def final_returns(task: Environment, point: dict[str, float], networks: int, episodes: int) -> Doubles:
     """Each network's reward per episode in the last tenth of its episodes, as α falls to 0."""
     settings, rng, info = settings_at(task, point), np.random.default_rng(SEED), task.info
-    player, shape = player_for(task, "numba"), (info.observations, settings.hidden, info.choices)
-    player.load([Graph.layered(*shape, settings.initial_weights, rng) for _ in range(networks)])
-    lesson, members = lesson_for(settings)._replace(anneal=episodes), np.arange(networks)
+    learner, shape = (
+        Backend(Placement("cpu", "numba")).q_learner(task, choose),
+        (info.observations, settings.hidden, info.n_actions),
+    )
+    learner.load([Graph.layered(*shape, settings.initial_weights, rng) for _ in range(networks)])
+    config, members = q_config(settings)._replace(anneal=episodes), np.arange(networks)
     early = episodes * 9 // 10
-    player.play(draw_turns(task, members.repeat(early), rng), lesson)
-    last = draw_turns(task, members.repeat(episodes - early), rng)
-    return player.play(last, lesson._replace(age=early)).means
+    learner.run(draw_schedule(task, members.repeat(early), rng), config)
+    last = draw_schedule(task, members.repeat(episodes - early), rng)
+    return learner.run(last, config._replace(age=early)).means
 
 
-def settings_at(task: Task, point: dict[str, float]) -> QLearningSettings:
+def settings_at(task: Environment, point: dict[str, float]) -> QLearningSettings:
     """With no preset, so that what the point leaves out is as the paper has it."""
     return QLearningSettings.model_validate({"method": "qlearning", "task": task.info.name, **point})
 
 
-def search(task: Task, short: int, long: int) -> Iterator[tuple[str, ...]]:
+def search(task: Environment, short: int, long: int) -> Iterator[tuple[str, ...]]:
     wide = {"discount": 0.99, "value_scale": WIDE_SCALE[task.info.name], "exploration": 0.05}
     finalists: list[dict[str, float]] = []
     for fixed in ({}, wide):
@@ -55,7 +61,7 @@ def search(task: Task, short: int, long: int) -> Iterator[tuple[str, ...]]:
         finalists += points[:FINALISTS]
     results = [(final_returns(task, point, 4, long), point) for point in finalists]
     for returns, point in sorted(results, key=lambda result: -result[0].mean()):
-        yield *(f"{settings_at(task, point)[name]:,g}" for name in SHOWN), spread(returns.tolist())
+        yield *(f"{settings_at(task, point)[name]:,g}" for name in NONZERO), spread(returns.tolist())
 
 
 def main(arguments: Sequence[str] = ()) -> None:

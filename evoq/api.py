@@ -27,7 +27,7 @@ def run(
 ) -> Run:
     """Train in this process and save the run. `settings` override the `config` file, and that the preset."""
     from evoq.config.resolve import read_toml, resolve
-    from evoq.learning.placement import Placement
+    from evoq.devices.placement import Placement
     from evoq.worker.loop import work
     from evoq.worker.orders import new_order
 

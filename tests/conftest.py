@@ -14,6 +14,8 @@ import pytest
 from evoq.cli.main import exit_status
 from evoq.store.files import read_arrays
 
+pytest_plugins = [f"tests.fixtures.{name}" for name in ("graphs", "learners", "runs", "saved", "users")]
+
 VECTORS = Path(__file__).parents[2] / "shared" / "vectors"
 
 

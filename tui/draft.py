@@ -10,8 +10,8 @@ from evoq.config.base import Settings
 from evoq.config.catalogue import settings_class
 from evoq.config.resolve import ordered_names, parse_assignments, resolve
 from evoq.config.words import as_typed
+from evoq.devices.placement import Placement
 from evoq.errors import Mistake
-from evoq.learning.placement import Placement
 from evoq.store.folders import folder_for, free_name, runs_folder
 from evoq.worker.orders import parse_seeds
 

@@ -21,8 +21,8 @@ class Episodes(NamedTuple):
     reward: Doubles
 
 
-def play(run: Run, starts: Doubles) -> Episodes:
-    """The champion's episodes from `starts` [n, (θ, ω)], without noise."""
+def play(run: Run, states: Doubles) -> Episodes:
+    """The champion's episodes from `states` [n, (θ, ω)], without noise."""
     info, champion = run.task, run.champion
     if not is_pendulum(info):
         raise Mistake(f"only the pendulum can be played back, and {run.name} learned {info.name}")
@@ -32,14 +32,14 @@ def play(run: Run, starts: Doubles) -> Episodes:
     *layers, (last, last_bias) = Layout.actor(info.observations, hidden, info.actions).split(
         champion["actor"]
     )
-    swings, steps = Pendulum().begin(starts, np.tile(Pendulum.parameters, (len(starts), 1))), []
+    swings, steps = Pendulum().reset(states, np.tile(Pendulum.parameters, (len(states), 1))), []
     for _ in range(info.horizon):
         units = swings.observations
         state = PENDULUM.locate(units)
         for weights, bias in layers:
             units = np.maximum(units @ weights + bias, 0)
         actions = np.tanh(units @ last + last_bias)
-        steps.append((*state, actions[:, 0], swings.step(actions, np.ones(len(starts), bool)).rewards))
+        steps.append((*state, actions[:, 0], swings.step(actions, np.ones(len(states), bool)).rewards))
     if not np.isfinite(steps).all():
         raise Mistake(f"{run.name}'s actor gives actions that are not numbers")
     return Episodes(*np.array(steps, np.float64).swapaxes(0, 1))

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evoq.analysis.forward import evaluate
 from evoq.analysis.groups import Labels, groups_of, label_for, members_of, regrouped
 from evoq.analysis.results import Results, Source, digest, find_repeats, read_results, repeat_notes
 from evoq.arrays import Array, Arrays, Doubles, Floats
 from evoq.config.base import Settings
 from evoq.config.catalogue import DERIVED
 from evoq.errors import Damaged, Mistake
+from evoq.networks.forward import evaluate
 from evoq.networks.layout import Layout
 from evoq.store.run import Run
 from evoq.tasks.base import TaskInfo

@@ -13,7 +13,7 @@ from evoq.networks.graph import Graph, from_arrays, greedy, sigmoid
 from evoq.store.damage import check_stream
 from evoq.store.run import Run
 from evoq.tasks import mountain_car, schedulers, scheduling
-from evoq.tasks.base import HELD_OUT, TaskInfo, held_out_starts
+from evoq.tasks.base import HELD_OUT, TaskInfo, held_out_states
 
 METHODS = ("neat", "neatq", "qlearning")
 CAR, JOBS = mountain_car.MountainCar.info.name, scheduling.JobScheduling.info.name
@@ -143,7 +143,7 @@ def network(run: Run, snapshot: int | None = None) -> Graph:
 
 def action_names(task: TaskInfo) -> tuple[str, ...]:
     known = {CAR: mountain_car.ACTIONS, JOBS: task.observation_names}
-    return known.get(task.name, tuple(f"action {n}" for n in range(task.choices)))
+    return known.get(task.name, tuple(f"action {n}" for n in range(task.n_actions)))
 
 
 def drawing(graph: Graph, task: TaskInfo) -> Drawing:
@@ -198,7 +198,9 @@ def _car_map(graph: Graph, scale: float, what: str) -> ValueMap:
     sums = graph.output_sums(np.concatenate(np.broadcast_arrays(one_hot[None], one_hot[::-1, None]), axis=-1))
     policy = greedy(sums, np.ones(graph.outputs, bool), scale)
     values = scale * sigmoid(np.take_along_axis(sums, policy[..., None], axis=-1)[..., 0])
-    positions, velocities = mountain_car.MountainCar().starts((np.arange(bins)[:, None] + 0.5) / bins).T
+    positions, velocities = (
+        mountain_car.MountainCar().initial_states((np.arange(bins)[:, None] + 0.5) / bins).T
+    )
     rows, columns = tuple(f"{v:+.3f}" for v in velocities[::-1]), tuple(f"{p:+.2f}" for p in positions)
     labels = f"greedy action's {what}", "greedy action"
     return ValueMap(
@@ -249,7 +251,7 @@ def baselines(task: str, assignment_episodes: int = 20) -> tuple[Baseline, ...]:
     """The task's baselines, played now. It takes a second or two, most of it for the assignment scheduler."""
     if task != JOBS:
         return ()
-    starts, found = held_out_starts(scheduling.JobScheduling()), []
+    starts, found = held_out_states(scheduling.JobScheduling()), []
     for name, scheduler in schedulers.SCHEDULERS.items():
         returns = schedulers.returns(
             scheduler, starts[: assignment_episodes if name == "assignment" else HELD_OUT]

@@ -8,7 +8,7 @@ import numpy as np
 from evoq.analysis.critics import Critic
 from evoq.analysis.space import Space, space_of
 from evoq.arrays import Array, Doubles, Floats, Integers
-from evoq.tasks.base import Task, held_out_starts
+from evoq.tasks.base import Environment, held_out_states
 
 GRID = (201, 161, 7)
 """Points across, held and of the action. They are odd, so that rest at the goal is exactly on the grid."""
@@ -29,20 +29,20 @@ class Optimum:
         corners, shares, rewards = _transitions(self.grid, across[:, None], held[:, None], actions)
         return rewards + self.discount * (self.values[corners] * shares).sum(axis=-1)
 
-    def play(self, task: Task, starts: Doubles) -> tuple[Doubles, Floats]:
+    def play(self, task: Environment, states: Doubles) -> tuple[Doubles, Floats]:
         """The greedy controller's returns [n], and its observations [n, horizon, k]."""
-        episodes = task.begin(starts, np.tile(task.parameters, (len(starts), 1)))
-        actions, active = self.grid.action.resized(21).points, np.ones(len(starts), bool)
-        returns, seen = np.zeros(len(starts)), []
+        episodes = task.reset(states, np.tile(task.parameters, (len(states), 1)))
+        actions, active = self.grid.action.resized(21).points, np.ones(len(states), bool)
+        returns, seen = np.zeros(len(states)), []
         for _ in range(task.info.horizon):
             seen.append(episodes.observations)
             best = actions[self.q(*self.grid.locate(seen[-1]), actions).argmax(axis=1)]
             returns += episodes.step(best[:, None].astype(np.float32), active).rewards
         return returns, np.stack(seen, axis=1)
 
-    def visited(self, task: Task, count: int = 1000, episodes: int = 50) -> Floats:
+    def visited(self, task: Environment, count: int = 1000, episodes: int = 50) -> Floats:
         """Observations spread evenly over the controller's episodes, as a run samples its replay."""
-        seen = np.concatenate(self.play(task, held_out_starts(task)[:episodes])[1])
+        seen = np.concatenate(self.play(task, held_out_states(task)[:episodes])[1])
         return seen[np.linspace(0, len(seen) - 1, count).astype(int)]
 
 

@@ -136,7 +136,7 @@ def teach(
     from evoq.analysis.groups import parse_labels
     from evoq.analysis.teaching import lesson_of
     from evoq.config.resolve import parse_assignments, read_toml
-    from evoq.learning.placement import Placement
+    from evoq.devices.placement import Placement
     from evoq.reports import tables
     from evoq.worker.derived import teach_order
 

@@ -17,8 +17,8 @@ ACTORS = "32,16", "400,300"
 
 def doctor(runs: Runs = None) -> None:
     """Check the installation, the kernels and any GPUs."""
-    from evoq.learning.cache import cache_folder
-    from evoq.learning.hardware import host_memory
+    from evoq.devices.hardware import host_memory
+    from evoq.jit.cache import cache_folder
     from evoq.store.writer import versions
 
     rows = [
@@ -42,15 +42,15 @@ def _folder(role: str, folder: Path, verdict: str, cure: str) -> tuple[str, str,
 
 
 def _processor() -> tuple[str, str, str]:
-    from evoq.learning.cpu.simd import LANES
-    from evoq.learning.cpu.threads import thread_count
+    from evoq.jit.simd import LANES
+    from evoq.jit.threads import thread_count
 
     return _trial("cpu", f"{thread_count()} threads, {32 * LANES}-bit vectors")
 
 
 def _cards() -> list[tuple[str, str, str]]:
+    from evoq.devices.hardware import cards
     from evoq.learning.cuda.toolchain import missing_build_tool
-    from evoq.learning.hardware import cards
 
     if not (found := cards()):
         return [("-", "gpu", "no NVIDIA GPU is visible, so runs use the CPU")]
@@ -64,17 +64,18 @@ def _cards() -> list[tuple[str, str, str]]:
 def _trial(device: str, description: str) -> tuple[str, str, str]:
     """Train each actor for one episode on the device's tuned back end, as a run would."""
     from evoq.config.resolve import resolve
-    from evoq.learning.placement import Placement
-    from evoq.learning.workshop import Workshop
-    from evoq.methods.catalogue import method_class
+    from evoq.devices.placement import Placement, place
+    from evoq.learning.backend import Backend
+    from evoq.methods.base import method_class
     from evoq.tasks.catalogue import open_task
 
     asked = Placement(device, "numba" if device == "cpu" else "triton")
     for actor in ACTORS:
         settings = resolve("ddpg", "quick", {"episodes": 1, "population": 2, "actor": actor})
-        kind, task = method_class("ddpg"), open_task(settings)
+        kind, task = method_class(settings), open_task(settings)
         try:
-            kind(settings, task, Workshop(kind.placements(settings, task, {}, asked)), {}).advance(0)
+            placement = place(asked, kind.footprint(settings, task, {}))[0]
+            kind(settings, task, Backend(placement), {}).step(0)
         except Exception as error:  # whatever a compiler or a driver raises is a finding
             cause = error if isinstance(error, Failure | Mistake) else first_line(error)
             return "FAULT", device, f"{description}; with a {actor} actor: {cause}"

@@ -169,7 +169,7 @@ def _print_findings(summary: dict[str, Any]) -> None:
 
 
 def _estimate(plan: Plan, folder: Path, json: bool) -> None:
-    from evoq.learning import hardware
+    from evoq.devices import hardware
     from evoq.studies.conduct import check_plan
     from evoq.studies.trial import estimate_study, totals
 

@@ -51,7 +51,7 @@ def run(
 ) -> None:
     """Train, and save the run."""
     from evoq.config.resolve import parse_assignments, read_toml, resolve
-    from evoq.learning.placement import Placement
+    from evoq.devices.placement import Placement
     from evoq.worker.orders import new_order, parse_seeds, seed_orders
 
     if seed is not None and seeds is not None:

@@ -188,6 +188,11 @@ class EqSettings(EvolutionSettings, ActorCriticSettings):
         description="A generation's rate is up to this many times below actor_rate.",
     )
 
+    @property
+    def implementation(self) -> str:
+        varies = self.other_actors or self.fresh_actors or self.curriculum or self.rate_spread > 1
+        return "evoq.methods.generalist:Generalist" if varies else "evoq.methods.eq:Eq"
+
 
 class GaSettings(EvolutionSettings):
     """Evolve actors directly."""
@@ -199,6 +204,10 @@ class GaSettings(EvolutionSettings):
 
     actor: Actor = (32, 16)
     fitness_episodes: FitnessEpisodes = 100
+
+    @property
+    def implementation(self) -> str:
+        return "evoq.methods.ga:Ga"
 
 
 class DdpgSettings(ActorCriticSettings):
@@ -263,6 +272,10 @@ class DdpgSettings(ActorCriticSettings):
     time_limit_terminal: bool = Field(
         default=False, description="Treat the time limit as a true end, as the authors' code does."
     )
+
+    @property
+    def implementation(self) -> str:
+        return "evoq.methods.ddpg:Ddpg"
 
 
 class Td3Settings(DdpgSettings):

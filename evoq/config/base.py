@@ -84,6 +84,11 @@ class Settings(Checked):
     )
 
     @property
+    def implementation(self) -> str:
+        """The `Method` that trains with these settings, as module:Class. Empty if nothing is trained."""
+        return ""
+
+    @property
     def total(self) -> int:
         """The run's length, in units."""
         return int(self[f"{self.unit}s"])

@@ -40,6 +40,10 @@ class TeachSettings(FittingSettings):
         description=f"Actors of over {LARGE_ACTOR:,} weights stop after this many episodes; 0 is no limit.",
     )
 
+    @property
+    def implementation(self) -> str:
+        return "evoq.methods.teach:Teach"
+
 
 class ImportSettings(Settings):
     """Critics that were made elsewhere."""

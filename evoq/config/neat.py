@@ -124,6 +124,10 @@ class NeatSettings(DiscreteSettings):
             )
         return self
 
+    @property
+    def implementation(self) -> str:
+        return "evoq.methods.neat:Neat"
+
 
 class NeatQSettings(TemporalDifferenceSettings, NeatSettings):
     """Evolve networks for how well they play while they learn action values."""
@@ -204,3 +208,7 @@ class QLearningSettings(TemporalDifferenceSettings):
         if not isinstance(value, ByTask):
             return value
         return value.scheduling if info.data.get("task") == "job-scheduling" else value.mountain_car
+
+    @property
+    def implementation(self) -> str:
+        return "evoq.methods.qlearning:QLearning"

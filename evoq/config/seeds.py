@@ -10,15 +10,20 @@ class Purpose(IntEnum):
 
     ACTORS = 0
     CRITICS = 1
-    TRAINING_STARTS = 2
-    FITNESS_STARTS = 3
+    TRAINING_STATES = 2
+    FITNESS_STATES = 3
     NOISE = 4
-    PICKS = 5
+    REPLAY_INDICES = 5
     MUTATION = 6
     WARMUP = 7
     SMOOTHING = 8
     TWINS = 9
-    PUPILS = 10
+    ACTOR_SPECS = 10
+    NETWORKS = 100
+    SCHEDULE = 101
+    BREEDING = 102
+    GRAPH_FITNESS_STATES = 103
+    BALDWIN_STATES = 104
 
 
 def generator(seed: int, purpose: int, *position: int) -> np.random.Generator:

@@ -89,7 +89,8 @@ class Cma:
             return
         # The library finishes setting itself up in its first generation, so it is given a made-up one.
         self.tell(np.arange(float(len(self.ask(self._rng)))))
-        search = self._search
+        search, state = self._search, dict(state)
+        best = state.pop("best_genome", None)
         for name, array in state.items():
             path, _, last = name.rpartition(".")
             owner: Any = attrgetter(path)(search) if path else search
@@ -100,14 +101,14 @@ class Cma:
             search.gp.tf_pheno, search.gp.tf_geno, search.gp.isidentity = search._tfp, search._tfg, False
         search._updateBDfromSM()
         self._remember()
+        if best is not None:
+            self._recover(state, best)
 
-    def recover(self, state: Arrays, best: Floats) -> None:
+    def _recover(self, state: Arrays, best: Floats) -> None:
         """Search afresh, close to the best genome, if `state` lacks the coordinates that it is written in.
 
         The first release's checkpoints of a full covariance hold neither rescaled nor rotated coordinates.
         """
-        if self._diagonal or "sigma_vec.scaling" in state or not state["countiter"]:
-            return
         rotated = state["sm.count_tell"] != state["countiter"]  # a rotation resets the sampler
         # In the right coordinates the mean's last step is a weighted mean of standard normal samples.
         step = self._search.mahalanobis_norm(state["mean"] - state["mean_old"]) / len(best) ** 0.5

@@ -7,11 +7,12 @@ import numpy as np
 from evoq.arrays import Arrays, Doubles, Floats
 from evoq.config.actor_critic import STRATEGIES, EvolutionSettings
 from evoq.config.plugins import import_own, their_errors
+from evoq.devices.placement import Footprint
 from evoq.errors import Failure, Mistake
 
 
 class Strategy(Protocol):
-    """Searches flat genomes for the fittest. If all its chance comes from `rng`, it resumes exactly.
+    """Searches flat genomes for the fittest. If all its randomness comes from `rng`, it resumes exactly.
 
     One that samples around a genome may also have `centre()`, which gives it.
     """
@@ -41,12 +42,12 @@ def strategy_class(name: str) -> type[Strategy]:
     return kind
 
 
-class Guarded:
+class Search:
     """A strategy whose errors, and answers of the wrong shape, end a run in one clear line."""
 
     def __init__(self, first: Floats, settings: EvolutionSettings) -> None:
         self._name, self._shape = f"strategy {settings.strategy}", first.shape
-        self._is_cma = settings.strategy == "cma"
+        self._telling = False
         with their_errors(self._name):
             self._strategy = strategy_class(settings.strategy)(first, settings)
 
@@ -58,8 +59,10 @@ class Guarded:
         return genomes
 
     def tell(self, fitness: Doubles) -> None:
+        self._telling = True
         with their_errors(self._name):
             self._strategy.tell(fitness.copy())
+        self._telling = False
 
     def centre(self) -> Floats | None:
         if not hasattr(self._strategy, "centre"):
@@ -68,15 +71,21 @@ class Guarded:
             return np.asarray(self._strategy.centre(), np.float32).reshape(self._shape[1])
 
     def state(self) -> Arrays:
+        if self._telling:
+            raise Failure(f"{self._name} was broken off in `tell`, so its state cannot be saved")
         with their_errors(self._name):
             return {name: _numeric(name, value) for name, value in self._strategy.state().items()}
 
-    def restore(self, state: Arrays, best: Floats | None = None) -> None:
-        """`best` is the last generation's fittest genome."""
+    def restore(self, state: Arrays) -> None:
         with their_errors(self._name):
             self._strategy.restore(state)
-            if self._is_cma and best is not None:
-                self._strategy.recover(state, best.ravel())  # type: ignore[attr-defined]
+
+
+def search_footprint(settings: EvolutionSettings, size: int) -> Footprint:
+    """A few copies of a population of genomes of this size. Raises `Mistake` if there is no such strategy."""
+    strategy_class(settings.strategy)
+    copies = 4 if settings.strategy == "elitist" else 24  # the others work in float64
+    return Footprint(host=4 * copies * settings.population * size)
 
 
 def _numeric(name: str, value: Any) -> Any:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import psutil
 
-from evoq.learning import hardware
+from evoq.devices import hardware
 
 
 class Load(NamedTuple):

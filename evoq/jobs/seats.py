@@ -13,9 +13,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO, NamedTuple
 
+from evoq.devices import hardware
+from evoq.devices.placement import compare
 from evoq.jobs.limits import QUEUE, Limits
-from evoq.learning import hardware
-from evoq.learning.placement import compare
 from evoq.store.liveness import is_held, try_lock
 
 SETTLING_SECONDS = 30.0

@@ -7,9 +7,9 @@ import numpy as np
 
 from evoq.arrays import Array, Doubles, Integers
 from evoq.config.seeds import Purpose, generator
-from evoq.learning.learner import Script
-from evoq.learning.plan import Plan
-from evoq.tasks.base import Task
+from evoq.learning.learner import Draws
+from evoq.learning.spec import LearnerSpec
+from evoq.tasks.base import Environment, random_states
 
 BLOCK = 500
 """Steps drawn at a time. It is part of what a seed means."""
@@ -27,23 +27,25 @@ class Noise:
         return cls(keep=1 - theta * dt, scale=sigma * dt**0.5)
 
 
-class Stream:
-    """The draws for members that share their luck. Any stretch can be asked for, in any order."""
+class RandomStream:
+    """The draws for members that share their randomness. Any stretch can be asked for, in any order."""
 
-    def __init__(self, plan: Plan, noise: Noise, seed: int, generation: int = 0, number: int = 0) -> None:
-        self._plan, self._noise = plan, noise
+    def __init__(
+        self, spec: LearnerSpec, noise: Noise, seed: int, generation: int = 0, number: int = 0
+    ) -> None:
+        self._spec, self._noise = spec, noise
         self._seed, self._generation, self._number = seed, generation, number
-        self._noise_before = [np.zeros(plan.actions)]
+        self._noise_before = [np.zeros(spec.actions)]
         self._blocks: dict[int, tuple[Array, ...]] = {}
 
-    def start(self, task: Task, episode: int) -> Doubles:
-        """Where an episode starts. It is the same in every generation."""
-        rng = generator(self._seed, Purpose.TRAINING_STARTS, self._number, episode)
-        start: Doubles = task.starts(rng.random((1, task.start_size)))[0]
-        return start
+    def initial_state(self, task: Environment, episode: int) -> Doubles:
+        """It is the same in every generation."""
+        return random_states(task, 1, generator(self._seed, Purpose.TRAINING_STATES, self._number, episode))[
+            0
+        ]
 
     def steps(self, first: int, count: int) -> list[Array]:
-        """Noise, picks and smoothing for `count` steps from step `first`."""
+        """Noise, replay indices and smoothing for `count` steps from step `first`."""
         blocks = [self._block(n) for n in range(first // BLOCK, (first + count - 1) // BLOCK + 1)]
         return [np.concatenate(parts)[first % BLOCK :][:count] for parts in zip(*blocks, strict=True)]
 
@@ -57,18 +59,22 @@ class Stream:
 
     def _block(self, block: int) -> tuple[Array, ...]:
         if block not in self._blocks:
-            plan, steps = self._plan, np.arange(block * BLOCK, (block + 1) * BLOCK)[:, None]
+            spec, steps = self._spec, np.arange(block * BLOCK, (block + 1) * BLOCK)[:, None]
             noise = self._path(block)
-            if steps[0] < plan.warmup:
+            if steps[0] < spec.warmup:
                 uniform = self._rng(Purpose.WARMUP, block).uniform(-1, 1, noise.shape)
-                noise = np.where(steps < plan.warmup, uniform, noise)
-            stored = np.minimum(steps + 1, plan.capacity)
-            picks = self._rng(Purpose.PICKS, block).random((BLOCK, plan.batch)) * stored
-            self._blocks[block] = noise.astype(np.float32), picks.astype(np.int32), self._smoothing(block)
+                noise = np.where(steps < spec.warmup, uniform, noise)
+            stored = np.minimum(steps + 1, spec.capacity)
+            replay_indices = self._rng(Purpose.REPLAY_INDICES, block).random((BLOCK, spec.batch)) * stored
+            self._blocks[block] = (
+                noise.astype(np.float32),
+                replay_indices.astype(np.int32),
+                self._smoothing(block),
+            )
         return self._blocks[block]
 
     def _smoothing(self, block: int) -> Array:
-        shape, rule = (BLOCK, self._plan.batch, self._plan.smoothed), self._plan.bellman
+        shape, rule = (BLOCK, self._spec.batch, self._spec.smoothed), self._spec.td
         if rule is None or not rule.smoothing:
             return np.empty(shape, np.float32)
         normal = self._rng(Purpose.SMOOTHING, block).standard_normal(shape, np.float32)
@@ -78,7 +84,7 @@ class Stream:
         """A block of noise. After a resume, the blocks before it are walked through once."""
         keep = self._noise.keep
         for n in range(min(block, len(self._noise_before) - 1), block + 1):
-            kicks = self._noise.scale * self._rng(Purpose.NOISE, n).normal(size=(self._plan.actions, BLOCK))
+            kicks = self._noise.scale * self._rng(Purpose.NOISE, n).normal(size=(self._spec.actions, BLOCK))
             walks = [
                 list(accumulate(row, lambda x, kick: keep * x + kick, initial=before))[1:]
                 for row, before in zip(kicks.tolist(), self._noise_before[n].tolist(), strict=True)
@@ -88,7 +94,7 @@ class Stream:
         return path
 
 
-def write_script(streams: list[Stream], follows: Integers, steps: Integers, count: int) -> Script:
+def draws_for(streams: list[RandomStream], follows: Integers, steps: Integers, count: int) -> Draws:
     """The next `count` steps for members that follow streams[follows[p]] and have taken steps[p]."""
     places: dict[tuple[int, int], int] = {}
     members = zip(follows.tolist(), steps.tolist(), strict=True)
@@ -96,5 +102,5 @@ def write_script(streams: list[Stream], follows: Integers, steps: Integers, coun
     for number, stream in enumerate(streams):
         stream.keep_only([first for n, first in places if n == number])
     parts = zip(*(streams[number].steps(first, count) for number, first in places), strict=True)
-    noise, picks, smoothing = (np.ascontiguousarray(part) for part in parts)
-    return Script(np.array(tracks, np.int64), noise, picks, smoothing)
+    noise, replay_indices, smoothing = (np.ascontiguousarray(part) for part in parts)
+    return Draws(np.array(tracks, np.int64), noise, replay_indices, smoothing)

@@ -1,43 +1,40 @@
 """The interface of a back end: a whole population that learns, and knows nothing of tasks."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from evoq.arrays import Array, Arrays, Doubles, Floats, Integers, Mask
-from evoq.learning.plan import TARGET, WEIGHTS, Plan
-from evoq.tasks.base import Task
-
-Pulse = Callable[[], None]
-"""Called a few times a second during long work. It may raise, which leaves a learner fit only to restart."""
+from evoq.jit import OnTick
+from evoq.learning.spec import TARGET, WEIGHTS, LearnerSpec
+from evoq.tasks.base import Environment
 
 
-class Script(NamedTuple):
+class Draws(NamedTuple):
     """The random draws for some steps. Member p follows track `tracks[p]`, from its own next step on."""
 
     tracks: Integers  # [members]
     noise: Floats  # [tracks, steps, actions]; during warm-up it is the whole action
-    picks: NDArray[np.int32]  # [tracks, steps, batch]: slots of the replay
+    replay_indices: NDArray[np.int32]  # [tracks, steps, batch]: slots of the replay
     smoothing: Floats  # [tracks, steps, batch, plan.smoothed], already clipped
 
 
 class Learner(ABC):
-    """Holds `plan.shapes` on some device, and on the host `steps`: how many rows each member has stored.
+    """Holds `spec.shapes` on some device, and on the host `steps`: how many rows each member has stored.
 
-    A member's Adam clock is its own `steps` less the warm-up. `pulse` is to be called during long work.
+    A member's Adam clock is its own `steps` less the warm-up. `on_tick` is to be called during long work.
     """
 
-    def __init__(self, plan: Plan) -> None:
-        self.plan = plan
-        self.pulse: Pulse = lambda: None
-        self.steps = np.zeros(plan.members, np.int64)
-        self.arrays = {name: self._zeros(shape) for name, shape in plan.shapes.items()}
+    def __init__(self, spec: LearnerSpec) -> None:
+        self.spec = spec
+        self.on_tick: OnTick = lambda: None
+        self.steps = np.zeros(spec.members, np.int64)
+        self.arrays = {name: self._zeros(name, shape) for name, shape in spec.shapes.items()}
 
     @abstractmethod
-    def _zeros(self, shape: tuple[int, ...]) -> Any:
+    def _zeros(self, name: str, shape: tuple[int, ...]) -> Any:
         """A float32 array on the device."""
 
     @abstractmethod
@@ -52,13 +49,13 @@ class Learner(ABC):
         """Each actor's actions [members, n, actions], without noise, for [members, n, observations]."""
 
     @abstractmethod
-    def learn(self, rows: Floats, active: Mask, script: Script, step: int) -> None:
+    def learn(self, rows: Floats, active: Mask, draws: Draws, step: int) -> None:
         """Each active member stores its row of [members, plan.row], then updates once on `step`'s draws."""
 
-    def prepare(self, task: Task) -> None:  # noqa: B027
+    def prepare(self, task: Environment) -> None:  # noqa: B027
         """Compile whatever `task` will need, so that training is timed apart. The state may be lost."""
 
-    def start(
+    def reset(
         self,
         actors: Floats,
         critics: Floats,
@@ -72,7 +69,7 @@ class Learner(ABC):
                 network = self.arrays[name]
                 network[:] = 0
                 network[:, WEIGHTS] = self._to_device(np.asarray(weights, np.float32))
-                if self.plan.bellman:
+                if self.spec.td:
                     network[:, TARGET] = network[:, WEIGHTS]
         rates = np.stack(np.broadcast_arrays(actor_rate, critic_rate), axis=-1)
         self.arrays["rates"][:] = self._to_device(rates.astype(np.float32))
@@ -80,8 +77,8 @@ class Learner(ABC):
 
     @property
     def updates(self) -> int:
-        """Learning steps since `start`, over all members."""
-        return int(np.maximum(self.steps - self.plan.warmup, 0).sum())
+        """Learning steps since `reset`, over all members."""
+        return int(np.maximum(self.steps - self.spec.warmup, 0).sum())
 
     def weights(self, network: str, member: int | slice = slice(None)) -> Floats:
         """A copy of the flat weights of "actor" or "critic", for one member or several."""
@@ -89,13 +86,13 @@ class Learner(ABC):
 
     def visited(self, member: int, count: int) -> Floats:
         """Up to `count` observations, spread evenly over a member's replay."""
-        stored = min(int(self.steps[member]), self.plan.capacity)
-        seen = self._to_host(self.arrays["replay"][member, :stored, : self.plan.observations])
+        stored = min(int(self.steps[member]), self.spec.capacity)
+        seen = self._to_host(self.arrays["replay"][member, :stored, : self.spec.observations])
         return seen[np.linspace(0, stored - 1, min(count, stored)).astype(int)]
 
     def state(self) -> Arrays:
         """Everything that `restore` needs, on any back end. Valid until the learner next learns."""
-        stored = min(int(self.steps.max()), self.plan.capacity)
+        stored = min(int(self.steps.max()), self.spec.capacity)
         arrays = {**self.arrays, "replay": self.arrays["replay"][:, :stored]}
         return {"steps": self.steps, **{name: self._to_host(array) for name, array in arrays.items()}}
 
@@ -112,9 +109,9 @@ class FusedLearner(Learner):
     """
 
     @abstractmethod
-    def live(self, task: Task, starts: Doubles, parameters: Doubles, script: Script) -> Doubles:
+    def train(self, task: Environment, initial_states: Doubles, parameters: Doubles, draws: Draws) -> Doubles:
         """Act, store and update through episodes from starts [members, episodes, states]; gives returns."""
 
     @abstractmethod
-    def assess(self, task: Task, starts: Doubles, parameters: Doubles) -> Doubles:
+    def evaluate(self, task: Environment, initial_states: Doubles, parameters: Doubles) -> Doubles:
         """Returns [members, n] from starts [n, states], with no noise and no learning."""

@@ -5,10 +5,10 @@ from typing import Any
 import torch
 
 from evoq.arrays import Array
+from evoq.devices import hardware
 from evoq.errors import Failure
-from evoq.learning import hardware
 from evoq.learning.learner import Learner
-from evoq.learning.plan import Plan
+from evoq.learning.spec import LearnerSpec
 
 
 def torch_device(name: str) -> torch.device:
@@ -36,11 +36,11 @@ def torch_device(name: str) -> torch.device:
 
 
 class TensorLearner(Learner):
-    def __init__(self, plan: Plan, device: str = "cpu") -> None:
+    def __init__(self, spec: LearnerSpec, device: str = "cpu") -> None:
         self.device = torch_device(device)
-        super().__init__(plan)
+        super().__init__(spec)
 
-    def _zeros(self, shape: tuple[int, ...]) -> torch.Tensor:
+    def _zeros(self, name: str, shape: tuple[int, ...]) -> torch.Tensor:
         return torch.zeros(shape, dtype=torch.float32, device=self.device)
 
     def _to_device(self, array: Array) -> torch.Tensor:

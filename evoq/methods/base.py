@@ -1,13 +1,22 @@
-"""What the worker asks of a method."""
+"""The contract between a method and whatever runs it."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from typing import Any
+from pkgutil import resolve_name
+from typing import Any, Generic, Protocol, TypeVar
 
-from evoq.arrays import Arrays
-from evoq.learning.placement import Footprint, Placement, place
-from evoq.learning.workshop import Workshop
-from evoq.tasks.base import Task
+import numpy as np
+
+from evoq.arrays import Arrays, group_of, within
+from evoq.config.base import Settings
+from evoq.config.seeds import Purpose, generator
+from evoq.devices.placement import Footprint
+from evoq.errors import Mistake
+from evoq.learning.backend import Backend
+from evoq.methods.evaluator import Champion, Evaluator
+from evoq.tasks.base import Environment
+
+Config = TypeVar("Config", bound=Settings)
 
 
 @dataclass(frozen=True)
@@ -24,63 +33,76 @@ class Report:
     snapshot: Arrays = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class Champion:
-    """The best member, scored on the starts that selected it and on the held-out ones."""
+class Stateful(Protocol):
+    def state(self) -> Arrays: ...
 
-    arrays: Arrays
-    fitness: float
-    held_out: float | None
+    def restore(self, state: Arrays) -> None: ...
 
 
-class Method(ABC):
-    """`inputs` are arrays that the run started from, such as saved critics."""
+class Method(ABC, Generic[Config]):
+    """An algorithm that goes a generation or an episode at a time. It touches no file."""
 
-    fraction = 0.0
-    """How much of the present `advance` is done."""
+    evaluator: Evaluator[Any]
+    saved: dict[str, Stateful]
+    """The parts whose state makes up a checkpoint, by name."""
 
     survives_interruption = False
-    """Whether `state` is still that of the last whole unit after an `advance` that was cut short."""
+    """Whether `saved` is still as the last whole step left it, after a step that was cut short."""
 
-    @abstractmethod
-    def __init__(self, settings: Any, task: Task, workshop: Workshop, inputs: Arrays) -> None:
-        """Compile what is needed, and be ready for unit 0."""
-
-    @classmethod
-    @abstractmethod
-    def footprint(cls, settings: Any, task: Task, inputs: Arrays) -> Footprint:
-        """The memory needed. It is quick, and raises `Mistake` if the method cannot do the task."""
+    def __init__(self, settings: Config, task: Environment, backend: Backend, inputs: Arrays) -> None:
+        """`inputs` are arrays that the run started from, such as saved critics."""
+        self.settings, self.task, self.backend, self.inputs = settings, task, backend, inputs
+        self.setup()
 
     @classmethod
-    def placements(cls, settings: Any, task: Task, inputs: Arrays, asked: Placement) -> list[Placement]:
-        return place(asked, cls.footprint(settings, task, inputs))
+    @abstractmethod
+    def footprint(cls, settings: Config, task: Environment, inputs: Arrays) -> Footprint:
+        """The memory and work ahead. It is quick, and raises `Mistake` if the method cannot do the task."""
 
     @abstractmethod
-    def advance(self, number: int) -> Report:
-        """Do unit `number`, counted from 0, in a way that does not depend on the run's length."""
+    def setup(self) -> None:
+        """Build the parts, `evaluator` and `saved` among them, and be ready for step 0."""
+
+    @abstractmethod
+    def step(self, number: int, /) -> Report:
+        """Do one generation or episode, counted from 0, in a way that does not depend on the run's length."""
 
     def conclude(self, done: int) -> Report | None:
-        """The assessment that the last unit gets only because the run ends there.
+        """The evaluation that the last step gets only because the run ends there.
 
         It may change the champion. The run keeps its `state` from before, so that it can be lengthened.
         """
         return None
 
-    def effort(self, units: float) -> float:
-        """The work in the run's first `units`, on any scale. It decides the time left."""
-        return units
+    def champion(self, final: bool) -> Champion | None:
+        """The champion so far. Asking changes nothing that is saved."""
+        return self.evaluator.champion(final)
 
-    @abstractmethod
-    def champion(self) -> Champion | None:
-        """The champion so far. Asking changes nothing."""
+    def fraction(self) -> float:
+        """How much of the step under way is done."""
+        return 0.0
 
-    def interim_champion(self) -> Champion | None:
-        """The champion for a save in mid-run, which may leave out a held-out score that is slow to get."""
-        return self.champion()
+    def effort(self, steps: float) -> float:
+        """The work in the run's first `steps`, on any scale. It decides the time left."""
+        return steps
 
-    @abstractmethod
+    def rng(self, purpose: Purpose, *position: int) -> np.random.Generator:
+        return generator(self.settings.seed, purpose, *position)
+
     def state(self) -> Arrays:
-        """All that `restore` needs to go on from between two units."""
+        return {
+            key: array
+            for name, part in self.saved.items()
+            for key, array in within(name, part.state()).items()
+        }
 
-    @abstractmethod
-    def restore(self, state: Arrays) -> None: ...
+    def restore(self, state: Arrays) -> None:
+        for name, part in self.saved.items():
+            part.restore(group_of(name, state))
+
+
+def method_class(settings: Settings) -> type[Method[Any]]:
+    if not settings.implementation:
+        cure = "remove this one and make it again"
+        raise Mistake(f"{settings.method} runs are not trained, so cannot be resumed: {cure}")
+    return resolve_name(settings.implementation)

@@ -1,4 +1,4 @@
-"""Whom eQ's critics teach in each generation, and for how long. In the paper it never changes."""
+"""The actor that a generalist's critics teach in each generation, and the length of its lifetime."""
 
 import math
 from typing import NamedTuple
@@ -7,16 +7,16 @@ from evoq.config.actor_critic import EqSettings
 from evoq.config.seeds import Purpose, generator
 
 
-class Pupil(NamedTuple):
-    """`kind` counts `actor`, then `other_actors`. `seed` decides initial weights and all starts."""
+class ActorSpec(NamedTuple):
+    """`architecture` counts `actor`, then `other_actors`. `seed` decides initial weights and states."""
 
-    kind: int
+    architecture: int
     seed: int
     rate: float
     episodes: int
 
 
-def kinds(settings: EqSettings) -> list[tuple[int, ...]]:
+def architectures(settings: EqSettings) -> list[tuple[int, ...]]:
     return [settings.actor, *settings.other_actors]
 
 
@@ -41,17 +41,17 @@ def _growth(settings: EqSettings) -> float:
     return math.log(ratio) / settings.curriculum if settings.curriculum else 0.0
 
 
-def pupil_of(settings: EqSettings, generation: int) -> Pupil:
-    rng = generator(settings.seed, Purpose.PUPILS, generation)
+def actor_of(settings: EqSettings, generation: int) -> ActorSpec:
+    rng = generator(settings.seed, Purpose.ACTOR_SPECS, generation)
     rate, seed = settings.actor_rate / settings.rate_spread ** rng.random(), int(rng.integers(2**63))
-    return Pupil(
-        kind=generation % len(kinds(settings)),
+    return ActorSpec(
+        architecture=generation % len(architectures(settings)),
         seed=seed if settings.fresh_actors else settings.seed,
         rate=rate,
         episodes=lifetime(settings, generation),
     )
 
 
-def finalist(settings: EqSettings) -> Pupil:
-    """The kind `actor`, for a whole lifetime at the middle rate."""
-    return Pupil(0, settings.seed, settings.actor_rate / settings.rate_spread**0.5, settings.episodes)
+def final_actor(settings: EqSettings) -> ActorSpec:
+    """The architecture `actor`, for a whole lifetime at the middle rate."""
+    return ActorSpec(0, settings.seed, settings.actor_rate / settings.rate_spread**0.5, settings.episodes)

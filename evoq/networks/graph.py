@@ -97,13 +97,13 @@ class Graph:
         return self.signals(observations)[0][..., self.output_nodes]
 
 
-def greedy(sums: Doubles, allowed: Mask, scale: float) -> Integers:
+def greedy(sums: Doubles, action_mask: Mask, scale: float) -> Integers:
     """The first allowed action [...] of highest value, which is `scale` times its output.
 
     Sums [..., actions] are compared, since outputs that differ can both round to 1.
     """
     lowest = np.finfo(np.float64).min
-    return np.where(allowed, np.fmax(np.sign(scale) * sums, lowest), -np.inf).argmax(axis=-1)
+    return np.where(action_mask, np.fmax(np.sign(scale) * sums, lowest), -np.inf).argmax(axis=-1)
 
 
 def to_arrays(graphs: list[Graph]) -> Arrays:

@@ -56,8 +56,19 @@ def read_checkpoint(folder: Path, with_state: bool = False) -> tuple[Checkpoint,
     sums = notes["checksums"]
     if any(name in sums and sums[name] != _checksum(array) for name, array in arrays.items()):
         raise Damaged(f"{path} has changed since it was saved: restore it from a copy")
-    groups = group_of("champion", arrays), group_of("state", arrays)
+    groups = group_of("champion", arrays), _migrated(group_of("state", arrays), notes["settings"])
     return Checkpoint(notes["done"], notes["updates"], notes["scores"], *groups), notes
+
+
+def _migrated(state: Arrays, settings: dict[str, Any]) -> Arrays:
+    """The first release left out the coordinates of a full CMA-ES, which may need its best genome instead."""
+    if (
+        settings.get("strategy") == "cma"
+        and "strategy.sm.C" in state
+        and "strategy.sigma_vec.scaling" not in state
+    ):
+        state["strategy.best_genome"] = state["best.actor" if settings["method"] == "ga" else "best.critic"]
+    return state
 
 
 def _completed(notes: dict[str, Any], path: Path) -> dict[str, Any]:

@@ -134,11 +134,7 @@ class Run:
         from evoq.tasks.base import TaskInfo
 
         try:
-            saved = self.manifest["task"].items()
-            values: dict[str, Any] = {
-                key: tuple(entry) if isinstance(entry, list) else entry for key, entry in saved
-            }
-            return TaskInfo(**values)
+            return TaskInfo.from_json(self.manifest["task"])
         except (AttributeError, TypeError):
             raise Damaged(f"{self.path / names.MANIFEST} does not describe its task") from None
 

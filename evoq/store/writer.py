@@ -10,7 +10,6 @@ import time
 import uuid
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import asdict
 from datetime import UTC, datetime
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
@@ -109,7 +108,7 @@ class Writer:
             "id": identity,
             "method": settings.method,
             "created": datetime.now(UTC).isoformat(timespec="milliseconds"),
-            "task": asdict(task),
+            "task": task.to_json(),
             "code": code,
             "settings": settings.model_dump(mode="json"),
             "versions": versions(),

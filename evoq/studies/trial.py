@@ -6,7 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import psutil
@@ -18,13 +18,12 @@ from evoq.config.catalogue import TASKS
 from evoq.config.derived import LARGE_ACTOR
 from evoq.config.resolve import validate
 from evoq.config.seeds import Purpose, generator
+from evoq.devices import hardware
+from evoq.devices.placement import Placement
 from evoq.errors import Mistake
 from evoq.jobs.limits import read_limits
-from evoq.learning import hardware
-from evoq.learning.placement import Placement
-from evoq.learning.workshop import Workshop
-from evoq.methods.base import Method, Report
-from evoq.methods.catalogue import method_class
+from evoq.learning.backend import Backend
+from evoq.methods.base import Method, Report, method_class
 from evoq.methods.curriculum import episodes_before
 from evoq.networks.layout import Layout
 from evoq.store.files import to_json
@@ -195,10 +194,10 @@ def _teaching(plan: Plan, settings: Settings, asked: Placement) -> Cost:
 
 
 def _try(settings: Settings, inputs: Arrays, asked: Placement) -> tuple[Cost, float]:
-    """Time some units, then the last, which is always assessed. Also gives the bytes of the side streams."""
-    workshop = Workshop(_placements(settings, inputs, asked))
-    method = method_class(settings.method)(settings, open_task(settings), workshop, inputs)
-    device = workshop.placement.device.partition(":")[0]
+    """Time some units, then one that is evaluated. Also gives the bytes of the side streams."""
+    backend = Backend(_placements(settings, inputs, asked)[0])
+    method = method_class(settings)(settings, open_task(settings), backend, inputs)
+    device = backend.placement.device.partition(":")[0]
     clock = time.process_time if device == "cpu" else time.perf_counter
     every = getattr(settings, "assess_every", 1)
     units: list[tuple[float, Report]] = []
@@ -207,9 +206,9 @@ def _try(settings: Settings, inputs: Arrays, asked: Placement) -> tuple[Cost, fl
     plain = [unit for n, unit in enumerate(units, 1) if n % every or every == 1] or units
     later = plain[len(plain) // 2 :]  # early episodes are the longest, where they can end early
     usual = float(np.mean([seconds for seconds, _ in later]))
-    seconds, last = _timed(method, settings.total - 1, clock) if every > 1 else (usual, later[-1][1])
+    seconds, last = _timed(method, every - 1, clock) if every > 1 else (usual, later[-1][1])
     assessed = math.ceil(settings.total / every)
-    others, champion = settings.total - assessed, method.champion()
+    others, champion = settings.total - assessed, method.champion(final=True)
     side = assessed * sum(len(to_json(rows)) + 18 * len(rows) for rows in last.streams.values())
     main = 40 * settings.total + assessed * len(to_json(last.row)) + others * len(to_json(later[-1][1].row))
     arrays = assessed * _stored(last.snapshot) + _stored(champion.arrays if champion else {})
@@ -217,9 +216,9 @@ def _try(settings: Settings, inputs: Arrays, asked: Placement) -> tuple[Cost, fl
     return Cost(*cost, device), side
 
 
-def _timed(method: Method, number: int, clock: Callable[[], float]) -> tuple[float, Report]:
+def _timed(method: Method[Any], number: int, clock: Callable[[], float]) -> tuple[float, Report]:
     start = clock()
-    report = method.advance(number)
+    report = method.step(number)
     return clock() - start, report
 
 

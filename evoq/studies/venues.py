@@ -9,10 +9,10 @@ from pathlib import Path
 from evoq.arrays import Arrays
 from evoq.config.base import Settings
 from evoq.config.neat import DiscreteSettings
+from evoq.devices.placement import Placement
 from evoq.errors import Mistake
 from evoq.jobs.limits import QUEUE
-from evoq.learning.placement import Placement
-from evoq.methods.catalogue import method_class
+from evoq.methods.base import method_class
 from evoq.store.checkpoint import read_checkpoint
 from evoq.store.inode import inode_of
 from evoq.store.mending import mends_for
@@ -131,7 +131,7 @@ class Slurm(Venue):
         shutil.rmtree(self._papers, ignore_errors=True)
 
     def _memory(self, settings: Settings, inputs: Arrays) -> int:
-        footprint = method_class(settings.method).footprint(settings, open_task(settings), inputs)
+        footprint = method_class(settings).footprint(settings, open_task(settings), inputs)
         return footprint.at(self.asked(settings))[0]
 
 

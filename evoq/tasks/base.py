@@ -1,7 +1,8 @@
 """What every task offers. Networks act in [-1, 1]; a task maps that onto its own bounds."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from itertools import count, islice
 from math import isqrt
@@ -26,8 +27,19 @@ class TaskInfo:
     action_low: tuple[float, ...]
     action_high: tuple[float, ...]
     horizon: int
-    choices: int = 0
+    n_actions: int = 0
     """How many discrete actions there are. 0 means that actions are continuous."""
+
+    def to_json(self) -> dict[str, Any]:
+        """As run.json has it, where `n_actions` is called choices."""
+        return {"choices" if name == "n_actions" else name: value for name, value in asdict(self).items()}
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> "TaskInfo":
+        values: dict[str, Any] = {
+            name: tuple(each) if isinstance(each, list) else each for name, each in saved.items()
+        }
+        return cls(n_actions=values.pop("choices", 0), **values)
 
     @property
     def observations(self) -> int:
@@ -48,7 +60,7 @@ class TaskInfo:
         return (low + high) / 2, (high - low) / 2
 
 
-class Outcome(NamedTuple):
+class StepResult(NamedTuple):
     """One step of n episodes. Rows of episodes that were not active mean nothing."""
 
     observations: Floats
@@ -57,16 +69,16 @@ class Outcome(NamedTuple):
     truncated: Mask
 
 
-class Episodes(Protocol):
+class VectorEnv(Protocol):
     """n episodes played side by side. One that has ended is never reset."""
 
     observations: Floats
 
-    def step(self, actions: Floats, active: Mask) -> Outcome: ...
+    def step(self, actions: Floats, active: Mask) -> StepResult: ...
 
 
 @dataclass(frozen=True)
-class Physics:
+class Dynamics:
     """Dynamics that a kernel can run itself. Episodes end at the horizon and never sooner.
 
     `observe(state)` gives an observation; `step(state, action, parameters)` gives (state, reward).
@@ -87,34 +99,44 @@ def rebind(function: Callable[..., Any], **names: Any) -> Callable[..., Any]:
     return copy
 
 
-class Task(Protocol):
-    @property
-    def info(self) -> TaskInfo: ...
+class Environment(ABC):
+    """A task that is open, and ready to be run."""
+
+    info: TaskInfo
+    uniforms: int
+    """How many uniform numbers choose an initial state."""
+    dynamics: Dynamics | None = None
+    parameters: tuple[float, ...] = ()
+    """The usual values of whatever may differ between members."""
+    notice: str | None = None
+    """Anything that its user should know before it trains."""
 
     @property
-    def physics(self) -> Physics | None: ...
+    def compiled(self) -> bool:
+        """Whether kernels can run it with no return to Python."""
+        return self.dynamics is not None
 
-    @property
-    def parameters(self) -> tuple[float, ...]:
-        """The usual values of whatever may differ between members."""
+    @abstractmethod
+    def initial_states(self, uniform: Doubles) -> Doubles:
+        """Initial states [n, k] from numbers [n, uniforms] in [0, 1). A simulator's state is its seed."""
 
-    @property
-    def start_size(self) -> int:
-        """How many uniform numbers choose a start."""
-
-    def starts(self, uniform: Doubles) -> Doubles:
-        """Starts [n, k] from numbers [n, start_size] in [0, 1). With physics, a start is a state."""
-
-    def begin(self, starts: Doubles, parameters: Doubles) -> Episodes:
-        """An episode from each start [n, k], under its own parameters [n, len(self.parameters)]."""
+    @abstractmethod
+    def reset(self, states: Doubles, parameters: Doubles) -> VectorEnv:
+        """An episode from each initial state [n, k], under its own parameters [n, len(self.parameters)]."""
 
 
-def held_out_starts(task: Task) -> Doubles:
+def random_states(task: Environment, count: int, rng: np.random.Generator) -> Doubles:
+    return np.ascontiguousarray(task.initial_states(rng.random((count, task.uniforms))), np.float64)
+
+
+def held_out_states(task: Environment) -> Doubles:
     """The starts that score every run's champion. They must never change between versions.
 
     They come from a Kronecker sequence, frac(i·√prime), which owes nothing to a library's generator
     and covers the starts more evenly than random draws would.
     """
     primes = (n for n in count(2) if all(n % divisor for divisor in range(2, isqrt(n) + 1)))
-    steps = np.sqrt(list(islice(primes, task.start_size)))
-    return task.starts(np.outer(np.arange(1.0, HELD_OUT + 1), steps) % 1.0)
+    steps = np.sqrt(list(islice(primes, task.uniforms)))
+    return np.ascontiguousarray(
+        task.initial_states(np.outer(np.arange(1.0, HELD_OUT + 1), steps) % 1.0), np.float64
+    )

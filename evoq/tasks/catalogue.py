@@ -4,12 +4,12 @@ from pkgutil import resolve_name
 
 from evoq.config.base import Settings
 from evoq.config.catalogue import TASKS
-from evoq.tasks.base import Task
+from evoq.tasks.base import Environment
 
 
-def open_task(settings: Settings) -> Task:
+def open_task(settings: Settings) -> Environment:
     if settings.task in TASKS:
         return resolve_name(TASKS[settings.task])()
-    from evoq.tasks.gym import GymTask
+    from evoq.tasks.gym import GymEnvironment
 
-    return GymTask(settings.task, list(TASKS))
+    return GymEnvironment(settings.task, list(TASKS))

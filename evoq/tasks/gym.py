@@ -13,7 +13,7 @@ from evoq.arrays import Doubles, Floats, Mask
 from evoq.config.catalogue import canonical_task
 from evoq.config.plugins import import_own, their_errors, their_failure
 from evoq.errors import Mistake, brief, first_line, unknown
-from evoq.tasks.base import Outcome, TaskInfo
+from evoq.tasks.base import Environment, StepResult, TaskInfo
 
 DEFAULT_HORIZON = 1000
 MOST_OBSERVATIONS = 4096
@@ -23,12 +23,10 @@ FLOAT32_MAX = float(np.finfo(np.float32).max)
 Env = gymnasium.Env[Any, Any]
 
 
-class GymTask:
+class GymEnvironment(Environment):
     """Each episode has an environment of its own, reset with a seed, so no row spans two episodes."""
 
-    physics = None
-    parameters: tuple[float, ...] = ()
-    start_size = 1
+    uniforms = 1
 
     def __init__(self, name: str, built_in: list[str]) -> None:
         identity, self._arguments = parse(name)
@@ -48,14 +46,14 @@ class GymTask:
         self.info = _describe(name, env, horizon or DEFAULT_HORIZON)
         self._envs = [env]
 
-    def starts(self, uniform: Doubles) -> Doubles:
+    def initial_states(self, uniform: Doubles) -> Doubles:
         return np.floor(uniform * 2**31)
 
-    def begin(self, starts: Doubles, parameters: Doubles) -> "GymEpisodes":
+    def reset(self, states: Doubles, parameters: Doubles) -> "GymVectorEnv":
         """It takes over the environments of any episodes begun before."""
         with their_errors(self.info.name):
-            self._envs += [self._make() for _ in range(len(starts) - len(self._envs))]
-            return GymEpisodes(self.info, self._envs[: len(starts)], starts[:, 0])
+            self._envs += [self._make() for _ in range(len(states) - len(self._envs))]
+            return GymVectorEnv(self.info, self._envs[: len(states)], states[:, 0])
 
     def _make(self) -> Env:
         with warnings.catch_warnings(action="ignore"):  # such as that a newer version of the task exists
@@ -76,7 +74,7 @@ class GymTask:
             ) from error
 
 
-class GymEpisodes:
+class GymVectorEnv:
     """An episode that meets a number that is not finite ends there, with such a reward."""
 
     def __init__(self, info: TaskInfo, envs: list[Env], seeds: Doubles) -> None:
@@ -89,7 +87,7 @@ class GymEpisodes:
             self.observations[n] = self._flat(env.reset(seed=int(seed))[0])
         self._checksum = self.observations.sum(dtype=float)
 
-    def step(self, actions: Floats, active: Mask) -> Outcome:
+    def step(self, actions: Floats, active: Mask) -> StepResult:
         # One sum finds a NaN or an infinity more quickly than a test of each row, and NEAT has a single row.
         if not math.isfinite(actions.sum() + self._checksum):
             active = active & np.isfinite(actions).all(axis=1) & np.isfinite(self.observations).all(axis=1)
@@ -107,11 +105,11 @@ class GymEpisodes:
         except (Exception, SystemExit) as error:
             raise their_failure(self._info.name, error) from error
         self.observations, self._checksum = observations, observations.sum(dtype=float)
-        outcome = Outcome(observations, np.array(rewards), np.array(terminated), np.array(truncated))
+        result = StepResult(observations, np.array(rewards), np.array(terminated), np.array(truncated))
         if not math.isfinite(self._checksum):
             broken = ~np.isfinite(observations).all(axis=1)
-            outcome.rewards[broken], outcome.terminated[broken] = np.nan, True
-        return outcome
+            result.rewards[broken], result.terminated[broken] = np.nan, True
+        return result
 
     def _flat(self, observation: Any) -> Any:
         return observation if self._is_flat else spaces.flatten(self._space, observation)
@@ -157,7 +155,7 @@ def _describe(name: str, env: Env, horizon: int) -> TaskInfo:
     )
     observed = tuple(f"x{n}" for n in range(len(low))), tuple(low), tuple(high)
     if isinstance(acted, spaces.Discrete) and acted.n <= MOST_ACTIONS:
-        return TaskInfo(name, *observed, (0.0,), (float(acted.n - 1),), horizon, choices=int(acted.n))
+        return TaskInfo(name, *observed, (0.0,), (float(acted.n - 1),), horizon, n_actions=int(acted.n))
     continuous = isinstance(acted, spaces.Box) and acted.low.dtype.kind == "f"
     if not (isinstance(acted, spaces.Box) and continuous and 0 < acted.low.size <= MOST_ACTIONS):
         raise Mistake(

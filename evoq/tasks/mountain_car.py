@@ -6,7 +6,7 @@ import numpy as np
 
 from evoq.arrays import Doubles
 from evoq.tasks.base import TaskInfo
-from evoq.tasks.discrete import Numbers, RuledTask, Rules
+from evoq.tasks.discrete import DiscreteDynamics, DiscreteEnvironment, Numbers
 
 LEFT, GOAL, FASTEST = -1.2, 0.5, 0.07
 BINS = 10
@@ -27,13 +27,13 @@ def step(state: Numbers, action: int) -> tuple[float, bool]:
     return -1.0, position >= GOAL
 
 
-def observe(state: Numbers, inputs: Numbers, values: Numbers, allowed: Numbers) -> None:
+def observe(state: Numbers, inputs: Numbers, values: Numbers, action_mask: Numbers) -> None:
     inputs[0] = min(int((state[0] - LEFT) * (BINS / (GOAL - LEFT))), BINS - 1)
     inputs[1] = min(int((state[1] + FASTEST) * (BINS / (2 * FASTEST))), BINS - 1) + BINS
     values[0] = values[1] = 1.0
 
 
-class MountainCar(RuledTask):
+class MountainCar(DiscreteEnvironment):
     info = TaskInfo(
         name="mountain-car",
         observation_names=tuple(f"{name} {n + 1}" for name in ("position", "velocity") for n in range(BINS)),
@@ -42,10 +42,10 @@ class MountainCar(RuledTask):
         action_low=(0.0,),
         action_high=(len(ACTIONS) - 1.0,),
         horizon=2500,
-        choices=len(ACTIONS),
+        n_actions=len(ACTIONS),
     )
-    rules = Rules(size=2, number=float, shown=2, reset=reset, step=step, observe=observe)
-    start_size = 2
+    transitions = DiscreteDynamics(size=2, number=float, nonzero=2, reset=reset, step=step, observe=observe)
+    uniforms = 2
 
-    def starts(self, uniform: Doubles) -> Doubles:
+    def initial_states(self, uniform: Doubles) -> Doubles:
         return np.array([LEFT, -FASTEST]) + uniform * np.array([GOAL - LEFT, 2 * FASTEST])

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from evoq.arrays import Doubles, Floats, Mask
-from evoq.tasks.base import Outcome, Physics, TaskInfo
+from evoq.tasks.base import Dynamics, Environment, StepResult, TaskInfo
 
 xp: Any = np
 Values = tuple[Any, ...]
@@ -28,11 +28,11 @@ def step(state: Values, action: Values, parameters: Values) -> tuple[Values, Any
     return (theta + 0.05 * omega, omega), -cost
 
 
-class Swings:
+class PendulumEnv:
     """Episodes of the pendulum in NumPy. `state` is (θ [n], ω [n])."""
 
-    def __init__(self, starts: Doubles, parameters: Doubles) -> None:
-        self.state: Values = tuple(starts.T)
+    def __init__(self, states: Doubles, parameters: Doubles) -> None:
+        self.state: Values = tuple(states.T)
         self._parameters = tuple(parameters.T)
         self._steps = 0
         self.observations = self._observe()
@@ -40,15 +40,15 @@ class Swings:
     def _observe(self) -> Floats:
         return np.stack(observe(self.state), axis=-1).astype(np.float32)
 
-    def step(self, actions: Floats, active: Mask) -> Outcome:
+    def step(self, actions: Floats, active: Mask) -> StepResult:
         self.state, rewards = step(self.state, tuple(actions.T.astype(np.float64)), self._parameters)
         self._steps += 1
         self.observations = self._observe()
         over = np.full_like(active, self._steps >= Pendulum.info.horizon)
-        return Outcome(self.observations, rewards, np.zeros_like(active), over)
+        return StepResult(self.observations, rewards, np.zeros_like(active), over)
 
 
-class Pendulum:
+class Pendulum(Environment):
     info = TaskInfo(
         name="pendulum",
         observation_names=("cos θ", "sin θ", "ω"),
@@ -58,12 +58,12 @@ class Pendulum:
         action_high=(2.0,),
         horizon=200,
     )
-    physics = Physics(states=2, observe=observe, step=step)
+    dynamics = Dynamics(states=2, observe=observe, step=step)
     parameters = (10.0, 1.0, 1.0)  # gravity, mass, length
-    start_size = 2
+    uniforms = 2
 
-    def starts(self, uniform: Doubles) -> Doubles:
+    def initial_states(self, uniform: Doubles) -> Doubles:
         return (2 * uniform - 1) * np.array([np.pi, 1.0])
 
-    def begin(self, starts: Doubles, parameters: Doubles) -> Swings:
-        return Swings(starts, parameters)
+    def reset(self, states: Doubles, parameters: Doubles) -> PendulumEnv:
+        return PendulumEnv(states, parameters)

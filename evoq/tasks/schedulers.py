@@ -13,16 +13,16 @@ from evoq.tasks.scheduling import JOBS, TYPES, UTILITY, WAITING, age, next_type
 Scheduler = Callable[[Integers], Integers]
 
 
-def job_types(starts: Doubles) -> Integers:
-    types, keys = np.empty((len(starts), JOBS), np.int64), starts[:, 0].astype(np.int64)
+def job_types(states: Doubles) -> Integers:
+    types, keys = np.empty((len(states), JOBS), np.int64), states[:, 0].astype(np.int64)
     for job in range(JOBS):
         types[:, job], keys = next_type(keys)
     return types
 
 
-def returns(scheduler: Scheduler, starts: Doubles) -> Doubles:
+def returns(scheduler: Scheduler, states: Doubles) -> Doubles:
     """The summed utility of each episode."""
-    types = job_types(starts)
+    types = job_types(states)
     return _utilities(types, scheduler(types), np.arange(JOBS)).sum(axis=1)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from evoq.arrays import Doubles
 from evoq.tasks.base import TaskInfo
-from evoq.tasks.discrete import MODULUS, Numbers, RuledTask, Rules, keys_from, next_key
+from evoq.tasks.discrete import MODULUS, DiscreteDynamics, DiscreteEnvironment, Numbers, keys_from, next_key
 
 JOBS, WAITING = 200, 100
 TYPES, RANGES, SPAN = 4, 4, 50
@@ -76,14 +76,14 @@ def step(state: Numbers, action: int) -> tuple[float, bool]:
     return reward, state[CLOCK] == JOBS
 
 
-def observe(state: Numbers, inputs: Numbers, values: Numbers, allowed: Numbers) -> None:
+def observe(state: Numbers, inputs: Numbers, values: Numbers, action_mask: Numbers) -> None:
     for cell in range(CELLS):
         inputs[cell] = cell
         values[cell] = state[COUNT + cell]
-        allowed[cell] = state[COUNT + cell] > 0
+        action_mask[cell] = state[COUNT + cell] > 0
 
 
-class JobScheduling(RuledTask):
+class JobScheduling(DiscreteEnvironment):
     info = TaskInfo(
         name="job-scheduling",
         observation_names=tuple(f"{kind}, age {ages}" for kind in TYPE_NAMES for ages in RANGE_NAMES),
@@ -92,10 +92,12 @@ class JobScheduling(RuledTask):
         action_low=(0.0,),
         action_high=(CELLS - 1.0,),
         horizon=JOBS,
-        choices=CELLS,
+        n_actions=CELLS,
     )
-    rules = Rules(size=CLOCK + 1, number=int, shown=CELLS, reset=reset, step=step, observe=observe)
-    start_size = 1
+    transitions = DiscreteDynamics(
+        size=CLOCK + 1, number=int, nonzero=CELLS, reset=reset, step=step, observe=observe
+    )
+    uniforms = 1
 
-    def starts(self, uniform: Doubles) -> Doubles:
+    def initial_states(self, uniform: Doubles) -> Doubles:
         return keys_from(uniform).astype(np.float64)

@@ -6,12 +6,11 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from evoq.devices.placement import Placement
 from evoq.errors import Failure, Mistake, Stopped
-from evoq.learning.placement import Placement
-from evoq.learning.workshop import Fallback
 from evoq.store.run import Run
 from evoq.store.writer import Writer
-from evoq.worker.loop import work
+from evoq.worker.loop import Fallback, work
 from evoq.worker.orders import Order, check
 from evoq.worker.queue import detach
 

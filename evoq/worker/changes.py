@@ -5,17 +5,19 @@ import shlex
 from evoq.config.base import Settings
 from evoq.errors import Mistake
 from evoq.store.writer import Writer
-from evoq.tasks.base import Task
+from evoq.tasks.base import Environment
 from evoq.worker.digests import code_digest
 
 _SPACES = {
     "observation space": ("observation_low", "observation_high"),
-    "action space": ("action_low", "action_high", "choices"),
+    "action space": ("action_low", "action_high", "n_actions"),
     "time limit": ("horizon",),
 }
 
 
-def check_unchanged(writer: Writer, settings: Settings, task: Task, done: int, repaired: bool) -> str | None:
+def check_unchanged(
+    writer: Writer, settings: Settings, task: Environment, done: int, repaired: bool
+) -> str | None:
     """The digest to record for the units after `done`. Raises `Mistake` if the run may not go on."""
     run = writer.run
     for part, fields in _SPACES.items():

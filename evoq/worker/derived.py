@@ -25,8 +25,8 @@ from evoq.config.catalogue import canonical_preset
 from evoq.config.derived import TeachSettings
 from evoq.config.resolve import validate
 from evoq.config.words import as_typed
+from evoq.devices.placement import Placement
 from evoq.errors import Mistake
-from evoq.learning.placement import Placement
 from evoq.networks.layout import Layout
 from evoq.store.folders import folder_for
 from evoq.store.run import Run, blank_status

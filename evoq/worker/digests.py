@@ -18,7 +18,7 @@ from typing import Any, NamedTuple, TypeGuard
 from evoq.config.base import Settings
 from evoq.config.catalogue import TASKS
 from evoq.config.plugins import import_own
-from evoq.tasks.base import Task
+from evoq.tasks.base import Environment
 
 LIBRARIES = ("evoq", "gymnasium")
 """Their tasks and strategies go by name."""
@@ -37,7 +37,7 @@ _loaded: dict[str, tuple[ModuleSpec, Source]] = {}
 """A process goes on running a module as it first was, however its file is edited."""
 
 
-def code_digest(settings: Settings, task: Task) -> str | None:
+def code_digest(settings: Settings, task: Environment) -> str | None:
     """None if no code is the user's. The `task` is open, so its modules have been imported."""
     entry_points = [*_task_entry_points(settings.task), getattr(settings, "strategy", "")]
     named = [entry.split(":", 1) for entry in entry_points if ":" in entry]

@@ -5,13 +5,15 @@ import time
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from typing import Any, NoReturn
 
 from evoq.arrays import Arrays
+from evoq.devices.placement import Placement
 from evoq.errors import Failure, Mistake, Stopped, first_line
-from evoq.learning.workshop import Fallback, Workshop
-from evoq.methods.base import Champion, Method, Report
-from evoq.methods.catalogue import method_class
+from evoq.learning.backend import Backend, KernelFailure
+from evoq.methods.base import Method, Report, method_class
+from evoq.methods.evaluator import Champion
 from evoq.store.checkpoint import Checkpoint, checkpoint_notes, read_checkpoint
 from evoq.store.format import MAIN_STREAM
 from evoq.store.run import Run, blank_status
@@ -19,6 +21,10 @@ from evoq.store.writer import Conclusion
 from evoq.worker.changes import check_unchanged
 from evoq.worker.orders import Order
 from evoq.worker.stopping import StopRequest, every_beat
+
+
+class Fallback(Failure):
+    """A GPU's kernels failed their check, and the run is to wait in the queue for the CPU."""
 
 
 class Audience:
@@ -45,8 +51,8 @@ class _Shift:
     def __init__(self, order: Order, stop: StopRequest, audience: Audience) -> None:
         self.order, self.writer, self.settings = order, order.writer, order.settings
         self.stop, self.audience, self.status = stop, audience, order.writer.status
-        self.method: Method | None = None
-        self.saving = False
+        self.method: Method[Any] | None = None
+        self.saving = self.stepping = False
         self.done = self.first = self.saved = self.status["progress"]["done"]
         self.phase, self.since, self.trained = "compile", time.monotonic(), 0.0
 
@@ -90,44 +96,60 @@ class _Shift:
         try:
             yield
         except Exception as error:
-            self.status["failed_in_code"] = not isinstance(error, OSError | MemoryError | Fallback)
+            self.status["failed_in_code"] = not isinstance(
+                error, OSError | MemoryError | Fallback | KernelFailure
+            )
             raise
 
-    def _prepare(self) -> Method:
+    def _prepare(self) -> Method[Any]:
         writer, task = self.writer, self.order.task
         writer.publish(status="running", attempt=self.status["attempt"] + 1)
-        workshop = Workshop(self.order.placements, self._pulse, self._notice)
         done = checkpoint_notes(writer.run.path).get("done", 0)
         writer.record_code(check_unchanged(writer, self.settings, task, done, repaired=False), done)
         self.status["failed_in_code"] = False
         checkpoint, inputs = self._rewind(with_state=True), writer.run.inputs
         self._measure()
         with self._in_code():
-            method = method_class(self.settings.method)(self.settings, task, workshop, inputs)
+            method = self._build(inputs, *self.order.placements)
             if checkpoint.done:
                 method.restore(checkpoint.state)
-        placement = workshop.placement
+        placement = method.backend.placement
         reason = placement.reason or self.status["reason"]
         writer.publish(device=placement.device, backend=placement.backend, reason=reason)
         writer.log(
             f"started after {self.settings.unit} {self.done}: {placement.backend} on {placement.device}"
         )
-        if notice := getattr(task, "notice", None):
-            self._notice(notice)
+        if task.notice:
+            self._notice(task.notice)
         if placement.backend == "reference":
             self._notice("this run uses the reference back end, which is exact but slow")
         self._measure()
         self.method, self.phase = method, "train"
         return method
 
-    def _train(self, method: Method) -> None:
+    def _build(self, inputs: Arrays, placement: Placement, *fallbacks: Placement) -> Method[Any]:
+        """The whole method on one back end, which is the CPU's if any of a GPU's kernels fail their check."""
+        if placement.reason:
+            self._notice(placement.reason)
+        try:
+            backend = Backend(placement, self._on_tick)
+            return method_class(self.settings)(self.settings, self.order.task, backend, inputs)
+        except KernelFailure as failure:
+            if not fallbacks:
+                raise KernelFailure(f"{failure}; use --device cpu") from None
+            cpu = replace(fallbacks[0], reason=f"{failure}; using the numba back end on cpu")
+        if cpu.patient:
+            raise Fallback(cpu.reason)
+        return self._build(inputs, cpu)
+
+    def _train(self, method: Method[Any]) -> None:
         saved_at = time.monotonic()
         while self.done < self.settings.total:
             if self.stop.made:
                 self._save(method)
                 raise Stopped
             report = self._advance(method)
-            self.done, method.fraction = self.done + 1, 0.0
+            self.done += 1
             self._record(report)
             if time.monotonic() - saved_at >= self.settings.checkpoint_seconds:
                 self._save(method)
@@ -136,10 +158,13 @@ class _Shift:
         self._save(method)
         self._conclude(method)
 
-    def _advance(self, method: Method) -> Report:
+    def _advance(self, method: Method[Any]) -> Report:
+        self.stepping = True
         try:
             with self.stop.breakable(), self._in_code():
-                return method.advance(self.done)
+                report = method.step(self.done)
+            self.stepping = False
+            return report
         except (Stopped, Failure):
             if method.survives_interruption:
                 with suppress(Failure):
@@ -156,7 +181,7 @@ class _Shift:
             self.writer.keep_snapshot(self.done, report.snapshot)
         self.status["best"] = report.row.get("best", self.status["best"])
 
-    def _save(self, method: Method) -> None:
+    def _save(self, method: Method[Any]) -> None:
         """If the champion cannot be scored, the work is still saved, with the champion before."""
         if self.done == self.saved:
             return
@@ -165,7 +190,7 @@ class _Shift:
         self.saving = True
         try:
             with self.stop.breakable(), self._in_code():
-                champion = method.interim_champion()
+                champion = method.champion(final=False)
         except (KeyboardInterrupt, Failure):
             earlier = read_checkpoint(self.writer.run.path)[0]
             checkpoint = earlier._replace(done=self.done, updates=self.status["updates"], state=state)
@@ -174,11 +199,11 @@ class _Shift:
         self.writer.save(self._checkpoint(champion, state), self.settings, final=False)
         self.saved, self.saving = self.done, False
 
-    def _conclude(self, method: Method) -> None:
+    def _conclude(self, method: Method[Any]) -> None:
         """The last assessment and the held-out score, of a run whose training has been saved."""
         with self.stop.breakable(), self._in_code():
             state, report = method.state(), method.conclude(self.done)
-            champion = method.champion()
+            champion = method.champion(final=True)
         conclusion = Conclusion(report.row, report.streams, report.snapshot) if report else None
         self.writer.save(self._checkpoint(champion, state), self.settings, conclusion)
         if report:
@@ -202,7 +227,7 @@ class _Shift:
         self.stop.insist()
         self.writer.publish()
 
-    def _pulse(self) -> None:
+    def _on_tick(self) -> None:
         # A save in mid-run is what a stop waits for, so it is never given up.
         if (self.stop.overdue and not self.saving) or (self.stop.made and self.method is None):
             raise Stopped
@@ -217,7 +242,7 @@ class _Shift:
         now = time.monotonic()
         spent, self.since = now - self.since, now
         self.trained += spent if self.phase == "train" else 0.0
-        fraction = self.method.fraction if self.method else 0.0
+        fraction = min(self.method.fraction(), 1.0) if self.method and self.stepping else 0.0
         seconds_left = None
         if self.method:
             first, now_at, last = map(

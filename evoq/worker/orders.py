@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 from evoq.arrays import Arrays
 from evoq.config.base import Settings
 from evoq.config.resolve import validate
+from evoq.devices.placement import Placement, place
 from evoq.errors import Mistake
-from evoq.learning.placement import Placement
-from evoq.methods.catalogue import method_class
+from evoq.methods.base import method_class
 from evoq.store.folders import folder_for, free_name
 from evoq.store.writer import Writer
-from evoq.tasks.base import Task
+from evoq.tasks.base import Environment
 from evoq.tasks.catalogue import open_task
 from evoq.worker.digests import code_digest
 
@@ -29,7 +29,7 @@ class Order(NamedTuple):
 
     writer: Writer
     settings: Settings
-    task: Task
+    task: Environment
     asked: Placement
     placements: list[Placement]
 
@@ -91,10 +91,10 @@ def _create(
             return orders
 
 
-def check(settings: Settings, inputs: Arrays, asked: Placement) -> tuple[Task, list[Placement]]:
+def check(settings: Settings, inputs: Arrays, asked: Placement) -> tuple[Environment, list[Placement]]:
     """The task, and where the run would go. Raises `Mistake` if it cannot be run here."""
     task = open_task(settings)
-    return task, method_class(settings.method).placements(settings, task, inputs, asked)
+    return task, place(asked, method_class(settings).footprint(settings, task, inputs), settings.method)
 
 
 def allow_open_files() -> None:

@@ -13,11 +13,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
+from evoq.devices import hardware
 from evoq.errors import Failure, Mistake
 from evoq.jobs.limits import QUEUE, Limits, read_limits
 from evoq.jobs.seats import Need, Seat, Usher
-from evoq.learning import hardware
-from evoq.methods.catalogue import method_class
+from evoq.methods.base import method_class
 from evoq.store.format import LOG
 from evoq.store.run import Run
 from evoq.store.writer import Writer
@@ -58,7 +58,7 @@ def detach(orders: Sequence[Order], root: Path) -> None:
 
 def _needs(order: Order) -> list[Need]:
     """The ways to do a run. Only `auto` has two: a run that asked for a GPU waits for one."""
-    kind, asked = method_class(order.settings.method), order.asked.device
+    kind, asked = method_class(order.settings), order.asked.device
     footprint = kind.footprint(order.settings, order.task, order.writer.run.inputs)
     needs = []
     for placement in order.placements if asked == "auto" else order.placements[:1]:

@@ -6,8 +6,8 @@ from typing import Any
 
 from evoq.config.base import Settings
 from evoq.config.resolve import validate
+from evoq.devices.placement import Placement
 from evoq.errors import Mistake
-from evoq.learning.placement import Placement
 from evoq.store.checkpoint import read_checkpoint
 from evoq.store.mending import mends_for
 from evoq.store.run import Run

@@ -11,9 +11,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from evoq.devices.placement import Placement
 from evoq.errors import Failure, Stopped, first_line
 from evoq.jobs.slurm import SlurmSettings, check_script, requeue, require_slurm
-from evoq.learning.placement import Placement
 from evoq.store.folders import all_runs
 from evoq.store.format import LOCK
 from evoq.store.inode import has_inode, inode_of

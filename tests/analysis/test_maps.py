@@ -11,11 +11,11 @@ from rich.color import Color
 from rich.text import Text
 
 from evoq.analysis.critics import Critic, critics_of, snapshot_of
-from evoq.analysis.forward import evaluate
 from evoq.analysis.maps import KINDS, Cut, picture
 from evoq.analysis.palette import Scale, palette
 from evoq.errors import Mistake
 from evoq.learning.reference.rules import quality
+from evoq.networks.forward import evaluate
 from evoq.networks.layout import Layout
 from evoq.tasks.base import TaskInfo
 

@@ -9,7 +9,7 @@ import pytest
 
 import evoq
 from evoq.config.resolve import resolve
-from evoq.learning.placement import Placement
+from evoq.devices.placement import Placement
 from evoq.worker import orders
 
 TINY = ["ddpg", "--set", "population=2", "--set", "actor=8", "--set", "assess_every=2"]

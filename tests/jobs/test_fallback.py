@@ -8,7 +8,7 @@ import evoq
 
 MADE_UP_CARD = """
 import os, sys
-from evoq.learning import hardware, placement
+from evoq.devices import hardware, placement
 from evoq.learning.cuda import check
 
 hardware.cards = lambda: [hardware.Card(0, "GPU-0", "Card", int(os.environ["FREE"]), 40 * 10**9, 0)]

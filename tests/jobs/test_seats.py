@@ -2,9 +2,9 @@
 
 import pytest
 
+from evoq.devices import hardware
 from evoq.jobs.limits import Limits
 from evoq.jobs.seats import Need, Seat, Usher
-from evoq.learning import hardware
 
 GB, LIMITS = 10**9, Limits()
 ANY_CARD, PROCESSOR = Need("cuda", 0, 4 * GB), Need("cpu", 0, 0)

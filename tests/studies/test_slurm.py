@@ -15,9 +15,9 @@ import pytest
 from filelock import FileLock
 
 import evoq
+from evoq.devices.placement import Placement
 from evoq.errors import Mistake
 from evoq.jobs.slurm import SlurmSettings
-from evoq.learning.placement import Placement
 from evoq.store import tickets
 from evoq.store.inode import inode_of
 from evoq.store.writer import Writer

@@ -12,14 +12,16 @@ import torch
 
 import evoq
 from evoq.config.resolve import resolve
+from evoq.devices.placement import Placement
+from evoq.learning.backend import Backend
 from evoq.learning.lifetime import assess
-from evoq.learning.placement import Placement
-from evoq.learning.workshop import Workshop
 from evoq.methods.ddpg import Ddpg
 from evoq.methods.ga import Ga
 from evoq.tasks.catalogue import open_task
 from evoq.worker.loop import Audience, work
 from evoq.worker.orders import new_order
+
+pytestmark = pytest.mark.usefixtures("own_code")
 
 REACH = "own_code:Reach-v0"
 SHORT = {
@@ -32,7 +34,7 @@ SHORT = {
 
 def method_on(kind, name, task, **changes):
     settings = resolve(name, "quick", {"task": task, **changes})
-    return kind(settings, open_task(settings), Workshop([Placement("cpu", "numba")]), {})
+    return kind(settings, open_task(settings), Backend(Placement("cpu", "numba")), {})
 
 
 @pytest.mark.parametrize("method", SHORT)
@@ -56,7 +58,7 @@ def test_default_settings_learn_it(method):
 
 def test_outputs_reach_the_task_scaled_once():
     task = open_task(resolve("ddpg", "quick", {"task": REACH}))
-    episodes = task.begin(np.zeros((3, 1)), np.zeros((3, 0)))
+    episodes = task.reset(np.zeros((3, 1)), np.zeros((3, 0)))
     outcome = episodes.step(np.float32([[-1, -1], [0, 0], [1, 1]]), np.ones(3, bool))
     assert outcome.observations[:, 2].tolist() == [1, 3, 5]
 
@@ -64,7 +66,7 @@ def test_outputs_reach_the_task_scaled_once():
 def test_every_stored_row_is_one_step_of_one_episode_and_only_a_true_end_is_terminal():
     ddpg = method_on(Ddpg, "ddpg", REACH, population=1, assess_every=1000)
     for episode in range(40):
-        ddpg.advance(episode)
+        ddpg.step(episode)
     rows = ddpg.learner.state()["replay"][0]
     before, action, continues, after = rows[:, :3], rows[:, 3], rows[:, 6], rows[:, 7:]
     np.testing.assert_allclose(
@@ -80,8 +82,9 @@ def test_every_stored_row_is_one_step_of_one_episode_and_only_a_true_end_is_term
 
 def test_gymnasiums_pendulum_scores_an_actor_as_playing_it_by_hand_does():
     ga = method_on(Ga, "ga", "Pendulum-v1(g=3.0, max_episode_steps=30)", population=2)
-    ga.advance(0)
-    learner, env = ga.judge.summon(), gymnasium.make("Pendulum-v1", g=3.0)
+    ga.step(0)
+    learner, env = ga.evaluator.policies.alone, gymnasium.make("Pendulum-v1", g=3.0)
+    learner.reset(ga.evaluator.best["actor"], ga.evaluator.best["critic"], 0.0)
     seen, total = env.reset(seed=77)[0], 0
     for _ in range(30):
         seen, reward, *_ = env.step(2 * learner.act(seen[None, None])[0, 0])
@@ -120,7 +123,7 @@ def test_a_task_that_never_ends_is_cut_short_and_says_so(cli):
     task = open_task(resolve("ddpg", "quick", {"task": "own_code:Endless-v0"}))
     assert "no time limit" in task.notice
     ddpg = method_on(Ddpg, "ddpg", "own_code:Endless-v0", population=1)
-    assert ddpg.advance(0).updates == 1000
+    assert ddpg.step(0).updates == 1000
     assert ddpg.learner.state()["replay"][0, :, 6].all()
 
 
@@ -151,8 +154,8 @@ def test_a_task_that_hangs_can_still_be_stopped(spawn, eventually, cli):
 def test_nan_from_the_task_breaks_only_the_members_that_meet_it():
     tasks = REACH, f"{REACH}(fault='nan when pushed')"
     sound, faulty = (method_on(Ga, "ga", task, population=40, strategy="random") for task in tasks)
-    rows = [ga.advance(0).row for ga in (sound, faulty)]
-    wanted, got = sound.judge.assess(), faulty.judge.assess()
+    rows = [ga.step(0).row for ga in (sound, faulty)]
+    wanted, got = sound.evaluator(sound.learner).fitness, faulty.evaluator(faulty.learner).fitness
     assert rows[0]["broken"] == 0 < rows[1]["broken"] == np.isnan(got).sum() < 40
     np.testing.assert_array_equal(got[~np.isnan(got)], wanted[~np.isnan(got)])
 
@@ -188,7 +191,7 @@ def test_an_exported_actor_acts_in_the_tasks_units_without_evoq(cli):
         torch.export.load("a.pt2").module(),
         method_on(Ddpg, "ddpg", REACH, population=1).learner,
     )
-    learner.start(run.actor, run.critic, 0.0)
+    learner.reset(run.actor, run.critic, 0.0)
     for seen in (run.champion["visited"][:1], run.champion["visited"]):
         wanted = run.task.scale(learner.act(seen[None])[0])
         np.testing.assert_allclose(program(torch.tensor(seen)), wanted, atol=1e-5)

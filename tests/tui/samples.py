@@ -73,13 +73,13 @@ POLE = replace(
     observation_names=("x0", "x1", "x2"),
     action_low=(),
     action_high=(),
-    choices=2,
+    n_actions=2,
 )
 
 
 def graph(task, done):
     return to_arrays(
-        [Graph.layered(task.observations, done % 3, task.choices, 1, np.random.default_rng(done))]
+        [Graph.layered(task.observations, done % 3, task.n_actions, 1, np.random.default_rng(done))]
     )
 
 
@@ -103,7 +103,11 @@ def breed(writer, to):
 def crown(writer):
     task = writer.run.task
     visited = np.random.default_rng(0).uniform(-1, 1, (50, task.observations)).astype(np.float32)
-    seen = {"visited": visited, "allowed": np.ones((50, task.choices), bool), "value_scale": np.array(-100.0)}
+    seen = {
+        "visited": visited,
+        "allowed": np.ones((50, task.n_actions), bool),
+        "value_scale": np.array(-100.0),
+    }
     scores = {"fitness": -60.0, "held_out": -65.0}
     writer.save(Checkpoint(4, 400, scores, graph(task, 5) | seen, {}), writer.run.config)
     writer.publish(status="finished", backend="numba", device="cpu")

@@ -78,7 +78,7 @@ async def test_numbers_sort_and_filter_as_numbers(console, runs):
 
 
 async def test_a_run_says_why_it_waits_and_why_it_has_its_device(console, runs):
-    with samples.begin(runs, "a") as writer:
+    with samples.reset(runs, "a") as writer:
         writer.publish(reason="needs 9 GB [/b]")
         async with console() as user:
             await user.sees("a queued: needs 9 GB [/b]")
@@ -88,11 +88,11 @@ async def test_a_run_says_why_it_waits_and_why_it_has_its_device(console, runs):
 
 
 async def test_a_live_run_is_followed_until_its_worker_dies(console, runs):
-    writer = samples.begin(runs, "live")
+    writer = samples.reset(runs, "live")
     async with console() as user:
         await user.sees("queued", "Waiting in the queue")
         for done in (3, 7):
-            samples.advance(writer, done)
+            samples.step(writer, done)
             await user.refresh()
             await user.sees(f"generation {done} of 20", "1 min 15 s left", "Lifetime return")
             fitness, lifetime = (chart.plot.series[0] for chart in user.page.view.charts)
@@ -108,12 +108,12 @@ async def test_a_live_run_is_followed_until_its_worker_dies(console, runs):
 
 
 async def test_rows_dropped_by_a_resume_leave_the_chart(console, runs):
-    with samples.begin(runs, "live") as writer:
-        samples.advance(writer, 9)
+    with samples.reset(runs, "live") as writer:
+        samples.step(writer, 9)
         async with console() as user:
             writer.rewind()
             writer.publish(attempt=2, progress=writer.status["progress"] | {"done": 0})
-            samples.advance(writer, 4)
+            samples.step(writer, 4)
             await user.refresh()
             assert user.page.view.charts[0].plot.series[0].x.tolist() == [1, 2, 3, 4]
 

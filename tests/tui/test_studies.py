@@ -19,7 +19,7 @@ from evoq.store.roster import Member, Roster
 from evoq.store.run import Run
 from evoq.store.writer import Checkpoint
 from evoq.studies.folder import Outline, StudyWriter
-from evoq.tasks.base import held_out_starts
+from evoq.tasks.base import held_out_states
 from evoq.tasks.pendulum import Pendulum
 from tests.tui import samples
 from tui.atlas import Subject, View, sheets_of
@@ -157,7 +157,7 @@ async def test_runs_without_a_critic_or_on_another_task(console, runs):
 async def test_any_plane_and_action_can_be_chosen(console, runs):
     arm = replace(samples.POLE, name="Arm-v0", action_low=(-1, -1), action_high=(1, 1), choices=0)
     layout = Layout.critic(3, (20, 10), 2)
-    with samples.begin(runs, "arm", task=arm) as writer:
+    with samples.reset(runs, "arm", task=arm) as writer:
         weights = np.random.default_rng(0).uniform(-1, 1, layout.size).astype(np.float32)
         champion = {"critic": weights, "visited": np.zeros((1, 3), np.float32)}
         writer.save(Checkpoint(1, 1, {"fitness": 0.0, "held_out": 0.0}, champion, {}), writer.run.config)
@@ -216,7 +216,7 @@ async def test_each_row_of_an_import_has_a_map(console, cli):
 
 def test_playback_earns_the_held_out_score():
     run = evoq.run("eq", population=4, generations=1, episodes=1, actor=(8, 4), fitness_episodes=2)
-    returns = play(run, held_out_starts(Pendulum())).reward.sum(axis=0)
+    returns = play(run, held_out_states(Pendulum())).reward.sum(axis=0)
     assert returns.mean() == pytest.approx(run.summary()["champion"]["held_out"], rel=1e-3)
 
 

@@ -15,8 +15,8 @@ from textual.widgets import Button, Static
 from evoq.config.actor_critic import STRATEGIES
 from evoq.config.catalogue import METHODS, TASKS, settings_class
 from evoq.config.words import as_typed
+from evoq.devices.placement import BACKENDS
 from evoq.errors import Failure, Mistake
-from evoq.learning.placement import BACKENDS
 from tui.actions import listing
 from tui.draft import Draft, blamed
 from tui.screens.page import Page

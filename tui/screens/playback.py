@@ -10,7 +10,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
 from textual.widgets import Static
 
-from evoq.tasks.base import held_out_starts
+from evoq.tasks.base import held_out_states
 from evoq.tasks.pendulum import Pendulum
 from tui.background import Errand
 from tui.episode import Episodes, play
@@ -20,7 +20,7 @@ from tui.widgets.chart import Chart, Plot, Series
 from tui.widgets.pendulum import PendulumView
 
 STEP_SECONDS = 0.05
-STARTS = np.vstack([[np.pi, 0.0], held_out_starts(Pendulum())[:19]])
+STARTS = np.vstack([[np.pi, 0.0], held_out_states(Pendulum())[:19]])
 
 
 class Playback(Dialog[None]):

@@ -19,7 +19,7 @@ PULSE_GENOMES = 200
 class Population:
     """`species` holds the present genomes' numbers. `threshold` is the distance that divided them.
 
-    `pulse` is called often, since a large population takes long to breed. It may raise.
+    `on_tick` is called often, since a large population takes long to breed. It may raise.
     """
 
     def __init__(
@@ -28,9 +28,9 @@ class Population:
         inputs: int,
         outputs: int,
         rng: np.random.Generator,
-        pulse: Callable[[], None] = lambda: None,
+        on_tick: Callable[[], None] = lambda: None,
     ) -> None:
-        self.settings, self.threshold, self._pulse = settings, settings.threshold, pulse
+        self.settings, self.threshold, self._on_tick = settings, settings.threshold, on_tick
         self._genomes: list[Graph] = []
         for _ in range(settings.population):
             self._admit(Graph.layered(inputs, 0, outputs, settings.initial_weights, rng))
@@ -40,7 +40,7 @@ class Population:
     def _admit(self, genome: Graph) -> None:
         self._genomes.append(genome)
         if len(self._genomes) % PULSE_GENOMES == 0:
-            self._pulse()
+            self._on_tick()
 
     def ask(self) -> list[Graph]:
         return self._genomes
@@ -90,7 +90,7 @@ class Population:
         self.species: list[Species] = []
         for species in divide(self._genomes, known, self.threshold, self._next_species, self.settings):
             self.species.append(species)
-            self._pulse()
+            self._on_tick()
         self._next_species = max(self._next_species, self.species[-1].id + 1)
 
     def state(self) -> Arrays:

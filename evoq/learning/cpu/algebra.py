@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from evoq.learning.cpu.compiler import apart, inlined, pasted
-from evoq.learning.cpu.simd import LANES, Pointer
+from evoq.jit.compiler import also_in_kernels, inline_always, inlined, noinline
+from evoq.jit.simd import LANES, Pointer
 from evoq.learning.cpu.tiles import TALL, WIDE, dots, tiles, transpose_square
 
 F = np.float32
@@ -21,19 +21,19 @@ def vectors_in(count: int) -> int:
     return (count + LANES - 1) // LANES
 
 
-@inlined
+@also_in_kernels
 def padded(count: int) -> int:
-    return vectors_in(count) * LANES
+    return (count + LANES - 1) // LANES * LANES
 
 
-@apart
+@noinline
 def _stack(
     out: Matrix, a: Stepped, b: Matrix, shape: tuple[int, int, int, int], finish: tuple[int, Pointer]
 ) -> None:
     tiles(out, a, b, shape, finish)
 
 
-@pasted
+@inline_always
 def multiply(
     out: Matrix, a: Stepped, b: Matrix, shape: tuple[int, int, int], finish: tuple[int, Pointer]
 ) -> None:
@@ -63,7 +63,7 @@ def multiply(
                 r += count * each
 
 
-@apart
+@noinline
 def cross(out: Pointer, a: Pointer, b: Pointer, rows: int, columns: int, stride: int) -> None:
     """out[r, c] = Σₖ a[r, k]·b[c, k] for k < stride, with the rows of `out` end to end.
 
@@ -86,12 +86,14 @@ def cross(out: Pointer, a: Pointer, b: Pointer, rows: int, columns: int, stride:
                 dots(SQUAT, (to + c, columns), left, (b + c * stride, stride), vectors)
 
 
-@apart
-def gather(out: Matrix, source: Matrix, picks: Pointer, rows: int, columns: int) -> None:
+@noinline
+def gather(out: Matrix, source: Matrix, replay_indices: Pointer, rows: int, columns: int) -> None:
     """out[c, r] = source[picks[r], c], with rows and columns rounded up to whole vectors."""
     for r in range(0, rows, LANES):
         for c in range(0, columns, LANES):
-            transpose_square((out[0] + (c * out[1] + r), out[1]), (source[0] + c, source[1]), picks + r)
+            transpose_square(
+                (out[0] + (c * out[1] + r), out[1]), (source[0] + c, source[1]), replay_indices + r
+            )
 
 
 @inlined
@@ -106,8 +108,8 @@ def clip(x: np.float32, limit: np.float32) -> np.float32:
     return limit if x > limit else -limit if x < -limit else x
 
 
-@apart
-def squash(x: Pointer, count: int) -> None:
+@noinline
+def tanh(x: Pointer, count: int) -> None:
     """tanh in place, to float32 precision, in a form that vectorises.
 
     tanh y = e/(e + 2) with e = exp(2y) - 1, from Taylor's series at 2y/32 and five doublings, e ← e(e + 2).

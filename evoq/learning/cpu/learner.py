@@ -6,37 +6,39 @@ from typing import Any
 import numpy as np
 
 from evoq.arrays import Array, Doubles, Floats, Mask
+from evoq.jit.compiler import cached, entry_point
+from evoq.jit.simd import LANES, aligned
+from evoq.jit.threads import share, thread_count
 from evoq.learning.cpu import kernels
-from evoq.learning.cpu.compiler import cached, entry_point
-from evoq.learning.cpu.descent import spare_for
-from evoq.learning.cpu.kernels import GROUP, Desk, World
-from evoq.learning.cpu.network import aligned, make_net
-from evoq.learning.cpu.physics import compile_physics
-from evoq.learning.cpu.simd import LANES
-from evoq.learning.cpu.threads import share, thread_count
-from evoq.learning.cpu.update import Bench, Members, Rule
-from evoq.learning.learner import FusedLearner, Script
-from evoq.learning.plan import Bellman, Plan
-from evoq.tasks.base import Task
+from evoq.learning.cpu.algebra import padded
+from evoq.learning.cpu.backward import gradient_workspace
+from evoq.learning.cpu.dynamics import compile_dynamics
+from evoq.learning.cpu.kernels import GROUP, TaskArrays, Workspace
+from evoq.learning.cpu.network import make_net
+from evoq.learning.cpu.update import Population, UpdateConfig, UpdateWorkspace
+from evoq.learning.learner import Draws, FusedLearner
+from evoq.learning.spec import LearnerSpec, TDConfig
+from evoq.tasks.base import Environment
 
-SOURCES = ("learning/cpu/*.py", "learning/learner.py", "learning/plan.py")
+SOURCES = ("learning/cpu/*.py", "learning/learner.py", "learning/spec.py")
 
 
 class NumbaLearner(FusedLearner):
-    def __init__(self, plan: Plan) -> None:
-        super().__init__(plan)
-        # Kernels see each slot of a network padded to whole vectors, so that none straddles a cache line.
-        whole = {name: _padded(self.arrays[name]) for name in ("actor", "critic", "twin")}
-        self._members = Members(**(self.arrays | whole), steps=self.steps)
-        self.arrays |= {name: array[..., : plan.shapes[name][-1]] for name, array in whole.items()}
-        self._rule = _rule(plan)
+    def __init__(self, spec: LearnerSpec, device: str = "cpu") -> None:
+        self._padded: dict[str, Floats] = {}
+        super().__init__(spec)
+        self._population = Population(**self._padded, steps=self.steps)
+        self._config = _config(spec)
         self._halt = np.zeros(1, bool)
-        self._desks = [_desk(plan, self._halt) for _ in range(thread_count())]
+        self._workspaces = [_workspace(spec, self._halt) for _ in range(thread_count())]
         self._compiled: dict[Callable[..., None], Callable[..., None]] = {}
-        self._update_cost = 3 * plan.batch * (plan.actor.size + plan.critic.size)
+        self._update_cost = 3 * spec.batch * (spec.actor.size + spec.critic.size)
 
-    def _zeros(self, shape: tuple[int, ...]) -> Floats:
-        return aligned(*shape)
+    def _zeros(self, name: str, shape: tuple[int, ...]) -> Floats:
+        """Kernels see each slot of a network padded to whole vectors, so that none straddles a cache line."""
+        *outer, size = shape
+        self._padded[name] = aligned(*outer, size if name in ("replay", "rates") else padded(size))
+        return self._padded[name][..., :size]
 
     def _to_device(self, array: Array) -> Array:
         return array
@@ -44,112 +46,122 @@ class NumbaLearner(FusedLearner):
     def _to_host(self, array: Any) -> Array:
         return np.asarray(array)
 
-    def prepare(self, task: Task) -> None:
-        with cached(SOURCES, self.pulse):
-            self._rehearse(task)
+    def prepare(self, task: Environment) -> None:
+        with cached(SOURCES, self.on_tick):
+            self._compile(task)
 
-    def _rehearse(self, task: Task) -> None:
+    def _compile(self, task: Environment) -> None:
         """Call each kernel that the task needs, with nothing to do."""
-        plan = self.plan
-        script = Script(
-            np.zeros(plan.members, np.int64),
-            np.zeros((1, 0, plan.actions), np.float32),
-            np.zeros((1, 0, plan.batch), np.int32),
-            np.zeros((1, 0, plan.batch, plan.smoothed), np.float32),
+        spec = self.spec
+        draws = Draws(
+            np.zeros(spec.members, np.int64),
+            np.zeros((1, 0, spec.actions), np.float32),
+            np.zeros((1, 0, spec.batch), np.int32),
+            np.zeros((1, 0, spec.batch, spec.smoothed), np.float32),
         )
-        if task.physics:
-            parameters = np.zeros((plan.members, len(task.parameters)))
-            self.live(task, np.zeros((plan.members, 0, task.physics.states)), parameters, script)
-            self.assess(task, np.zeros((0, task.physics.states)), parameters)
+        if task.dynamics:
+            parameters = np.zeros((spec.members, len(task.parameters)))
+            self.train(task, np.zeros((spec.members, 0, task.dynamics.states)), parameters, draws)
+            self.evaluate(task, np.zeros((0, task.dynamics.states)), parameters)
         else:
-            self.act(np.zeros((plan.members, 0, plan.observations), np.float32))
-            self.learn(
-                np.zeros((plan.members, plan.row), np.float32), np.zeros(plan.members, bool), script, 0
-            )
+            self.act(np.zeros((spec.members, 0, spec.observations), np.float32))
+            self.learn(np.zeros((spec.members, spec.row), np.float32), np.zeros(spec.members, bool), draws, 0)
 
     def act(self, observations: Floats) -> Floats:
         members, count, _ = observations.shape
-        actions = np.empty((members, count, self.plan.actions), np.float32)
+        actions = np.empty((members, count, self.spec.actions), np.float32)
         observations = np.array(observations, np.float32, order="C")
-        cost = members * max(count, LANES) * self.plan.actor.size
-        self._run(kernels.act, members, cost, self._members.actor, observations, actions)
+        cost = members * max(count, LANES) * self.spec.actor.size
+        self._run(kernels.act, members, cost, self._population.actor, observations, actions)
         return actions
 
-    def learn(self, rows: Floats, active: Mask, script: Script, step: int) -> None:
-        arguments = self._rule, self._members, np.array(rows, np.float32, order="C"), active, script, step
+    def learn(self, rows: Floats, active: Mask, draws: Draws, step: int) -> None:
+        arguments = self._config, self._population, np.array(rows, np.float32, order="C"), active, draws, step
         self._run(kernels.store_and_learn, len(rows), int(active.sum()) * self._update_cost, *arguments)
 
-    def live(self, task: Task, starts: Doubles, parameters: Doubles, script: Script) -> Doubles:
-        members, episodes, entries = starts.shape
-        returns, world = np.empty((members, episodes)), _world(task, parameters, members, entries, columns=1)
-        cost = returns.size * world.horizon * self._update_cost
-        starts = np.array(starts, order="C")
-        self._run(kernels.live, members, cost, self._rule, self._members, world, starts, script, returns)
+    def train(self, task: Environment, initial_states: Doubles, parameters: Doubles, draws: Draws) -> Doubles:
+        members, episodes, entries = initial_states.shape
+        returns, arrays = (
+            np.empty((members, episodes)),
+            _task_arrays(task, parameters, members, entries, columns=1),
+        )
+        cost = returns.size * arrays.horizon * self._update_cost
+        initial_states = np.array(initial_states, order="C")
+        self._run(
+            kernels.train,
+            members,
+            cost,
+            self._config,
+            self._population,
+            arrays,
+            initial_states,
+            draws,
+            returns,
+        )
         return returns
 
-    def assess(self, task: Task, starts: Doubles, parameters: Doubles) -> Doubles:
-        returns = np.empty((self.plan.members, len(starts)))
-        pieces = self.plan.members * -(-len(starts) // GROUP)
-        world = _world(task, parameters, pieces, starts.shape[1], columns=GROUP)
-        cost = returns.size * world.horizon * self.plan.actor.size
+    def evaluate(self, task: Environment, initial_states: Doubles, parameters: Doubles) -> Doubles:
+        returns = np.empty((self.spec.members, len(initial_states)))
+        pieces = self.spec.members * -(-len(initial_states) // GROUP)
+        arrays = _task_arrays(task, parameters, pieces, initial_states.shape[1], columns=GROUP)
+        cost = returns.size * arrays.horizon * self.spec.actor.size
         self._run(
-            kernels.assess, pieces, cost, self._members.actor, world, np.array(starts, order="C"), returns
+            kernels.evaluate,
+            pieces,
+            cost,
+            self._population.actor,
+            arrays,
+            np.array(initial_states, order="C"),
+            returns,
         )
         return returns
 
     def _run(self, kernel: Callable[..., None], pieces: int, cost: float, *arguments: Any) -> None:
         if kernel not in self._compiled:
-            self._compiled[kernel] = entry_point(kernel, SOURCES, 0, 0, self._desks[0], *arguments)
+            self._compiled[kernel] = entry_point(kernel, SOURCES, 0, 0, self._workspaces[0], *arguments)
         compiled = self._compiled[kernel]
 
         def work(thread: int, first: int, last: int) -> None:
-            compiled(first, last, self._desks[thread], *arguments)
+            compiled(first, last, self._workspaces[thread], *arguments)
 
-        share(work, pieces, cost, self.pulse, self._halt)
-
-
-def _whole_vectors(count: int) -> int:
-    return -(-count // LANES) * LANES
+        share(work, pieces, cost, self.on_tick, self._halt)
 
 
-def _padded(networks: Floats) -> Floats:
-    *outer, size = networks.shape
-    return aligned(*outer, _whole_vectors(size))
-
-
-def _rule(plan: Plan) -> Rule:
-    bellman = plan.bellman or Bellman(tau=0.0)
-    return Rule(
-        plan.observations,
-        plan.actions,
-        plan.batch,
-        plan.warmup,
-        critics=0 if plan.bellman is None else 1 + bellman.twin,
-        delay=bellman.delay,
-        discount=float(bellman.discount),
-        tau=float(bellman.tau),
-        judge_next_state=bellman.judge_next_state,
-        time_limit_terminal=bellman.time_limit_terminal,
+def _config(spec: LearnerSpec) -> UpdateConfig:
+    td = spec.td or TDConfig(tau=0.0)
+    return UpdateConfig(
+        spec.observations,
+        spec.actions,
+        spec.batch,
+        spec.warmup,
+        critics=0 if spec.td is None else 1 + td.twin,
+        delay=td.delay,
+        discount=float(td.discount),
+        tau=float(td.tau),
+        judge_next_state=td.judge_next_state,
+        time_limit_terminal=td.time_limit_terminal,
     )
 
 
-def _desk(plan: Plan, halt: Mask) -> Desk:
-    columns = _whole_vectors(plan.batch)
-    bench = Bench(
-        make_net(plan.actor, columns),
-        make_net(plan.critic, columns),
-        aligned(plan.row + LANES, columns),
+def _workspace(spec: LearnerSpec, halt: Mask) -> Workspace:
+    columns = padded(spec.batch)
+    workspace = UpdateWorkspace(
+        make_net(spec.actor, columns),
+        make_net(spec.critic, columns),
+        aligned(spec.row + LANES, columns),
         aligned(columns).view(np.int32),
         aligned(columns),
-        (np.arange(columns) < plan.batch) * np.float32(1 / plan.batch),
-        spare_for([plan.actor, plan.critic], columns),
+        (np.arange(columns) < spec.batch) * np.float32(1 / spec.batch),
+        gradient_workspace([spec.actor, spec.critic], columns),
     )
-    return Desk(bench, make_net(plan.actor, 1), make_net(plan.actor, GROUP), halt)
+    return Workspace(workspace, make_net(spec.actor, 1), make_net(spec.actor, GROUP), halt)
 
 
-def _world(task: Task, parameters: Doubles, pieces: int, entries: int, columns: int) -> World:
+def _task_arrays(
+    task: Environment, parameters: Doubles, pieces: int, entries: int, columns: int
+) -> TaskArrays:
     # The margin keeps two threads' states off one cache line.
     states = np.empty((pieces, (entries + 1) * columns + 16))
-    return World(
-        compile_physics(task), task.info.horizon, np.array(parameters, np.float64, order="C"), states
+    return TaskArrays(
+        compile_dynamics(task), task.info.horizon, np.array(parameters, np.float64, order="C"), states
     )

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from evoq.arrays import Floats, Integers
+from evoq.jit.compiler import inline_always, inlined
+from evoq.jit.simd import LANES, Pointer, aligned, pointer
 from evoq.learning.cpu.algebra import multiply
-from evoq.learning.cpu.compiler import inlined, pasted
-from evoq.learning.cpu.simd import LANES, Pointer, pointer
 from evoq.learning.cpu.tiles import BIASED, GATED, RECTIFIED
 from evoq.networks.layout import Layout
 
@@ -16,22 +16,12 @@ class Net(NamedTuple):
     """A layout with room for one pass.
 
     Each layer's inputs are rows of `values`, followed by a row of ones for the bias; outputs come last.
-    `slopes` matches it. A row of `layers` is: inputs, outputs, weight offset, input row, output row.
+    `grads` matches it. A row of `layers` is: inputs, outputs, weight offset, input row, output row.
     """
 
     layers: Integers
     values: Floats
-    slopes: Floats
-
-
-def aligned(*shape: int, fill: float = 0.0) -> Floats:
-    """An array that begins on a cache line, with a vector's worth of readable memory after its end."""
-    size = int(np.prod(shape))
-    memory = np.zeros(size + 32, np.float32)
-    array = memory[-memory.ctypes.data % 64 // 4 :][:size].reshape(shape)
-    if fill:
-        array[:] = fill
-    return array
+    grads: Floats
 
 
 def make_net(layout: Layout, columns: int) -> Net:
@@ -78,21 +68,19 @@ def forward(net: Net, weights: Pointer, columns: int, short: int) -> Pointer:
 
 
 @inlined
-def pass_back(net: Net, weights: Pointer, n: int, first: int, count: int, flags: int) -> None:
+def backward(net: Net, weights: Pointer, n: int, first: int, count: int, flags: int) -> None:
     """The slopes of `count` of layer n's inputs, from number `first`, given the slopes of its outputs."""
-    stride, outputs, slopes = net.values.shape[1], net.layers[n, 1], pointer(net.slopes)
+    stride, outputs, grads = net.values.shape[1], net.layers[n, 1], pointer(net.grads)
     at, w = (net.layers[n, 3] + first) * stride, weights + (net.layers[n, 2] + first * outputs)
-    above, gates = slopes + net.layers[n, 4] * stride, pointer(net.values) + at
-    multiply(
-        (slopes + at, stride), (w, outputs, 1), (above, stride), (count, outputs, stride), (flags, gates)
-    )
+    above, gates = grads + net.layers[n, 4] * stride, pointer(net.values) + at
+    multiply((grads + at, stride), (w, outputs, 1), (above, stride), (count, outputs, stride), (flags, gates))
 
 
-@pasted
+@inline_always
 def training_signal(critic: Net, weights: Pointer) -> Pointer:
     """From the slopes of a critic's output, those of its action."""
     for n in range(len(critic.layers) - 1, 1, -1):
-        pass_back(critic, weights, n, 0, critic.layers[n, 0], GATED)
+        backward(critic, weights, n, 0, critic.layers[n, 0], GATED)
     units = critic.layers[0, 1]
-    pass_back(critic, weights, 1, units, critic.layers[1, 0] - units, 0)
-    return pointer(critic.slopes) + action_place(critic)
+    backward(critic, weights, 1, units, critic.layers[1, 0] - units, 0)
+    return pointer(critic.grads) + action_place(critic)

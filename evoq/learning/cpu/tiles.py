@@ -6,20 +6,20 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from evoq.learning.cpu.simd import (
+from evoq.jit.simd import (
     INT64,
     LANES,
     POINTER,
     REGISTERS,
     ZERO,
     add_product,
+    broadcast,
     cases,
     intrinsic,
     lane_sums,
     load,
     running_sum,
     shuffle,
-    spread,
     store,
     strided,
 )
@@ -68,11 +68,13 @@ def tiles(typing: Any, out: Any, a: Any, b: Any, shape: Any, finish: Any) -> Any
             sums = {(r, v): running_sum(builder) for r in range(height) for v in range(width)}
             with flagged(BIASED):
                 for (r, _), total in sums.items():
-                    builder.store(spread(builder, _row(builder, a_rows[r], a_step, depth)), total)
+                    builder.store(
+                        broadcast(builder, builder.load(_row(builder, a_rows[r], a_step, depth))), total
+                    )
             with cgutils.for_range(builder, depth) as k:
                 factors = [load(builder, _row(builder, b, b_stride, k.index), v) for v in range(width)]
                 for r, a_row in enumerate(a_rows):
-                    number = spread(builder, _row(builder, a_row, a_step, k.index))
+                    number = broadcast(builder, builder.load(_row(builder, a_row, a_step, k.index)))
                     for v, factor in enumerate(factors):
                         add_product(builder, sums[r, v], number, factor)
             for flag in RECTIFIED, GATED:
@@ -164,13 +166,13 @@ def sparse_row(typing: Any, bits: Any, x: Any, above: Any, row: Any, parts: Any)
                 builder.store(builder.and_(word, builder.sub(word, INT64(1))), left)
                 b = builder.cttz(word, cgutils.true_bit)
                 number, halves = (
-                    spread(builder, builder.gep(x, [b])),
+                    broadcast(builder, builder.load(builder.gep(x, [b]))),
                     [running_sum(builder) for _ in range(2)],
                 )
                 for v in range(length):
-                    slopes = load(builder, _row(builder, above, stride, b), v)
-                    add_product(builder, sums[v], number, slopes)
-                    add_product(builder, halves[v % 2], held[v], slopes)
+                    grads = load(builder, _row(builder, above, stride, b), v)
+                    add_product(builder, sums[v], number, grads)
+                    add_product(builder, halves[v % 2], held[v], grads)
                 store(
                     builder, builder.fadd(*map(builder.load, halves)), _row(builder, parts, INT64(LANES), b)
                 )
@@ -188,22 +190,26 @@ def add_parts(typing: Any, out: Any, parts: Any, bits: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         out, parts, bits = values
         sums = lane_sums(builder, [load(builder, parts, n) for n in range(LANES)])
-        chosen = builder.bitcast(builder.trunc(bits, ir.IntType(LANES)), ir.VectorType(ir.IntType(1), LANES))
-        store(builder, builder.fadd(load(builder, out), builder.select(chosen, sums, ZERO)), out)
+        actor_out = builder.bitcast(
+            builder.trunc(bits, ir.IntType(LANES)), ir.VectorType(ir.IntType(1), LANES)
+        )
+        store(builder, builder.fadd(load(builder, out), builder.select(actor_out, sums, ZERO)), out)
 
     return types.void(POINTER, POINTER, types.int64), generate
 
 
 @intrinsic
-def transpose_square(typing: Any, out: Any, source: Any, picks: Any) -> Any:
+def transpose_square(typing: Any, out: Any, source: Any, replay_indices: Any) -> Any:
     """out[c, r] = source[picks[r], c] for r, c < LANES, by interleaving the halves log₂ LANES times."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         out, out_stride, source, stride = _unpacked(builder, *values[:2])
         half = LANES // 2
         orders = [[first + n // 2 + n % 2 * LANES for n in range(LANES)] for first in (0, half)]
-        picks = [builder.sext(builder.load(at), INT64) for at in strided(builder, values[2], INT64(1), LANES)]
-        rows = [load(builder, _row(builder, source, stride, pick)) for pick in picks]
+        replay_indices = [
+            builder.sext(builder.load(at), INT64) for at in strided(builder, values[2], INT64(1), LANES)
+        ]
+        rows = [load(builder, _row(builder, source, stride, pick)) for pick in replay_indices]
         for _ in range(half.bit_length()):
             rows = [shuffle(builder, rows[r], rows[r + half], order) for r in range(half) for order in orders]
         for row, at in zip(rows, strided(builder, out, out_stride, LANES), strict=True):

@@ -5,15 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from evoq.arrays import Array, Floats, Integers
-from evoq.learning.cpu.algebra import F, clip, copy, gather, squash
-from evoq.learning.cpu.compiler import pasted
-from evoq.learning.cpu.descent import Spare, adam_step, descend
+from evoq.jit.compiler import inline_always
+from evoq.jit.simd import Pointer, pointer
+from evoq.learning.cpu.algebra import F, clip, copy, gather, tanh
+from evoq.learning.cpu.backward import GradientWorkspace, adam_step, backward_adam
 from evoq.learning.cpu.network import Net, action_place, forward, inputs_of, output_place, training_signal
-from evoq.learning.cpu.simd import Pointer, pointer
-from evoq.learning.plan import TARGET
+from evoq.learning.spec import TARGET
 
 
-class Rule(NamedTuple):
+class UpdateConfig(NamedTuple):
     """A plan's numbers, in a form that Numba takes. `critics` is how many critics learn: 0, 1 or 2."""
 
     observations: int
@@ -28,7 +28,7 @@ class Rule(NamedTuple):
     time_limit_terminal: bool
 
 
-class Members(NamedTuple):
+class Population(NamedTuple):
     """A learner's state."""
 
     actor: Floats
@@ -39,99 +39,116 @@ class Members(NamedTuple):
     steps: Integers
 
 
-class Bench(NamedTuple):
-    """One thread's working memory. `sample` is the batch as [row's entries, column].
+class UpdateWorkspace(NamedTuple):
+    """One thread's working memory. `batch` is the batch as [row's entries, column].
 
-    `picks`, `goal` and `share` are [column]. A column's share of a mean is zero beyond the batch.
+    `replay_indices`, `td_target` and `share` are [column]. A column's share is zero beyond the batch.
     """
 
     actor: Net
     critic: Net
-    sample: Floats
-    picks: Array
-    goal: Floats
+    batch: Floats
+    replay_indices: Array
+    td_target: Floats
     share: Floats
-    spare: Spare
+    gradients: GradientWorkspace
 
 
-@pasted
+@inline_always
 def policy(actor: Net, weights: Pointer, actions: int, columns: int) -> Pointer:
     """A(s) for the observations among the actor's inputs."""
     out = forward(actor, weights, columns, 0)
-    squash(out, actions * actor.values.shape[1])
+    tanh(out, actions * actor.values.shape[1])
     return out
 
 
-@pasted
-def quality(
-    critic: Net, weights: Pointer, rule: Rule, observations: Pointer, actions: Pointer, short: int = 0
+@inline_always
+def q_value(
+    critic: Net,
+    weights: Pointer,
+    config: UpdateConfig,
+    observations: Pointer,
+    actions: Pointer,
+    short: int = 0,
 ) -> Pointer:
     stride = critic.values.shape[1]
-    copy(inputs_of(critic), observations, rule.observations * stride)
-    copy(pointer(critic.values) + action_place(critic), actions, rule.actions * stride)
+    copy(inputs_of(critic), observations, config.observations * stride)
+    copy(pointer(critic.values) + action_place(critic), actions, config.actions * stride)
     return forward(critic, weights, stride, short)
 
 
-@pasted
+@inline_always
 def learn(
-    bench: Bench, rule: Rule, members: Members, p: int, stored: int, picks: Array, smoothing: Floats
+    workspace: UpdateWorkspace,
+    config: UpdateConfig,
+    members: Population,
+    p: int,
+    stored: int,
+    replay_indices: Array,
+    smoothing: Floats,
 ) -> None:
-    """Member p, which has now `stored` rows in all, updates once on those at `picks`."""
-    clock = stored - rule.warmup
-    if clock <= 0:
+    """Member p, which has now `stored` rows in all, updates once on those at `replay_indices`."""
+    step = stored - config.warmup
+    if step <= 0:
         return
-    replay, sample, stride = members.replay[p], pointer(bench.sample), bench.sample.shape[1]
-    share = pointer(bench.share)
-    copy(pointer(bench.picks), pointer(picks), rule.batch)
+    replay, batch, stride = members.replay[p], pointer(workspace.batch), workspace.batch.shape[1]
+    share = pointer(workspace.share)
+    copy(pointer(workspace.replay_indices), pointer(replay_indices), config.batch)
     gather(
-        (sample, stride), (pointer(replay), replay.shape[1]), pointer(bench.picks), stride, replay.shape[1]
+        (batch, stride),
+        (pointer(replay), replay.shape[1]),
+        pointer(workspace.replay_indices),
+        stride,
+        replay.shape[1],
     )
-    states, following = sample, sample + (replay.shape[1] - rule.observations) * stride
-    actor, critic, due = members.actor[p], members.critic[p], clock % rule.delay == 0
-    actions_size = rule.actions * stride
+    obs, next_obs = batch, batch + (replay.shape[1] - config.observations) * stride
+    actor, critic, due = members.actor[p], members.critic[p], step % config.delay == 0
+    actions_size = config.actions * stride
 
-    if rule.critics:
+    if config.critics:
         # goal = r + γ·continues·min Q'(s', A'(s'))
-        actions = sample + rule.observations * stride
-        rewards, continues, goal = (
+        actions = batch + config.observations * stride
+        rewards, continues, td_target = (
             actions + actions_size,
             actions + (actions_size + stride),
-            pointer(bench.goal),
+            pointer(workspace.td_target),
         )
-        copy(inputs_of(bench.actor), following, rule.observations * stride)
-        chosen = policy(bench.actor, pointer(actor[TARGET]), rule.actions, stride)
+        copy(inputs_of(workspace.actor), next_obs, config.observations * stride)
+        actor_out = policy(workspace.actor, pointer(actor[TARGET]), config.actions, stride)
         for a in range(smoothing.shape[1]):
-            for b in range(rule.batch):
-                chosen[a * stride + b] = clip(chosen[a * stride + b] + smoothing[b, a], F(1))
-        for n in range(rule.critics):
+            for b in range(config.batch):
+                actor_out[a * stride + b] = clip(actor_out[a * stride + b] + smoothing[b, a], F(1))
+        for n in range(config.critics):
             network = members.twin[p] if n else critic
-            q = quality(bench.critic, pointer(network[TARGET]), rule, following, chosen)
+            q = q_value(workspace.critic, pointer(network[TARGET]), config, next_obs, actor_out)
             for b in range(stride):
-                aim = rewards[b] + F(rule.discount) * continues[b] * q[b]
-                goal[b] = goal[b] if n and goal[b] < aim else aim
+                target = rewards[b] + F(config.discount) * continues[b] * q[b]
+                td_target[b] = td_target[b] if n and td_target[b] < target else target
 
         # The loss is the mean of (Q(s, a) - goal)².
-        step = adam_step(members.rates[p, 1], clock, rule.tau if due else 0.0)
-        for n in range(rule.critics):
+        adam = adam_step(members.rates[p, 1], step, config.tau if due else 0.0)
+        for n in range(config.critics):
             network = members.twin[p] if n else critic
-            q = quality(bench.critic, pointer(network), rule, states, actions)
-            slopes = pointer(bench.critic.slopes) + output_place(bench.critic)
+            q = q_value(workspace.critic, pointer(network), config, obs, actions)
+            grads = pointer(workspace.critic.grads) + output_place(workspace.critic)
             for b in range(stride):
-                slopes[b] = (q[b] - goal[b]) * F(2) * share[b]
-            descend(bench.critic, network, step, bench.spare)
+                grads[b] = (q[b] - td_target[b]) * F(2) * share[b]
+            backward_adam(workspace.critic, network, adam, workspace.gradients)
 
     if due:
         # The loss is the mean of -Q(s, A(s)), and tanh' = 1 - tanh².
-        copy(inputs_of(bench.actor), states, rule.observations * stride)
-        chosen = policy(bench.actor, pointer(actor), rule.actions, stride)
-        judged = following if rule.judge_next_state else states
-        quality(bench.critic, pointer(critic), rule, judged, chosen, short=1)  # Q's slope needs no Q
-        slopes = pointer(bench.critic.slopes) + output_place(bench.critic)
+        copy(inputs_of(workspace.actor), obs, config.observations * stride)
+        actor_out = policy(workspace.actor, pointer(actor), config.actions, stride)
+        critic_obs = next_obs if config.judge_next_state else obs
+        q_value(
+            workspace.critic, pointer(critic), config, critic_obs, actor_out, short=1
+        )  # Q's slope needs no Q
+        grads = pointer(workspace.critic.grads) + output_place(workspace.critic)
         for b in range(stride):
-            slopes[b] = -share[b]
-        signal = training_signal(bench.critic, pointer(critic))
-        slopes = pointer(bench.actor.slopes) + output_place(bench.actor)
+            grads[b] = -share[b]
+        signal = training_signal(workspace.critic, pointer(critic))
+        grads = pointer(workspace.actor.grads) + output_place(workspace.actor)
         for i in range(actions_size):
-            slopes[i] = signal[i] * (np.float32(1) - chosen[i] * chosen[i])
-        step = adam_step(members.rates[p, 0], clock // rule.delay, rule.tau)
-        descend(bench.actor, actor, step, bench.spare)
+            grads[i] = signal[i] * (np.float32(1) - actor_out[i] * actor_out[i])
+        adam = adam_step(members.rates[p, 0], step // config.delay, config.tau)
+        backward_adam(workspace.actor, actor, adam, workspace.gradients)

@@ -10,31 +10,31 @@ from contextlib import suppress
 from types import SimpleNamespace
 
 from evoq.errors import Failure
+from evoq.jit import OnTick
 from evoq.learning.cuda.toolchain import choose_cache
-from evoq.learning.learner import Pulse
-from evoq.learning.plan import Plan
-from evoq.tasks.base import Task
+from evoq.learning.spec import LearnerSpec
+from evoq.tasks.base import Environment
 
 COMMAND = [sys.executable, "-P", "-m", "evoq.learning.cuda.comparison"]
 
 HUNG_SECONDS = 300.0
-PULSE_SECONDS = 0.2
+TICK_SECONDS = 0.2
 
 
-def verify(plan: Plan, task: Task, device: str, pulse: Pulse = lambda: None) -> None:
-    """Raise Failure unless `plan`'s kernels compile, repeat their bits and agree with the reference.
+def verify(spec: LearnerSpec, task: Environment, device: str, on_tick: OnTick = lambda: None) -> None:
+    """Raise Failure unless `spec`'s kernels compile, repeat their bits and agree with the reference.
 
-    The compiled kernels are left in this process's cache. `pulse` may raise, which ends the check.
+    The compiled kernels are left in this process's cache. `on_tick` may raise, which ends the check.
     """
     choose_cache()
     # A task without physics is never stepped, and its environments may not pickle.
-    sizes = SimpleNamespace(info=task.info, physics=None, parameters=task.parameters)
-    request = pickle.dumps((os.getpid(), plan, task if task.physics else sizes, device))
-    if fault := _ask_child(request, pulse):
+    sizes = SimpleNamespace(info=task.info, dynamics=None, parameters=task.parameters)
+    request = pickle.dumps((os.getpid(), spec, task if task.dynamics else sizes, device))
+    if fault := _ask_child(request, on_tick):
         raise Failure(f"The Triton kernels failed their check on {device} ({fault})")
 
 
-def _ask_child(request: bytes, pulse: Pulse) -> str | None:
+def _ask_child(request: bytes, on_tick: OnTick) -> str | None:
     env = {**os.environ, "PYTHONPATH": os.pathsep.join(map(str, sys.path)), "PYTHONIOENCODING": "utf-8"}
     with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as printed:
         given.write(request)
@@ -46,7 +46,7 @@ def _ask_child(request: bytes, pulse: Pulse) -> str | None:
             )
         except OSError as error:
             return f"it could not start: {error.strerror}"
-        status = _wait(child, pulse)
+        status = _wait(child, on_tick)
         printed.seek(0)
         lines = printed.read().decode(errors="replace").strip().splitlines()
     if status is None:
@@ -58,14 +58,14 @@ def _ask_child(request: bytes, pulse: Pulse) -> str | None:
     return None
 
 
-def _wait(child: subprocess.Popen[bytes], pulse: Pulse) -> int | None:
+def _wait(child: subprocess.Popen[bytes], on_tick: OnTick) -> int | None:
     """The exit status, or None if the child hung. Neither it nor its compilers outlive this call."""
     try:
         # Waits are counted rather than timed, so a job that was suspended does not seem to have hung.
-        for _ in range(round(HUNG_SECONDS / PULSE_SECONDS)):
-            pulse()
+        for _ in range(round(HUNG_SECONDS / TICK_SECONDS)):
+            on_tick()
             with suppress(subprocess.TimeoutExpired):
-                return child.wait(PULSE_SECONDS)
+                return child.wait(TICK_SECONDS)
         return None
     finally:
         if child.returncode is None:

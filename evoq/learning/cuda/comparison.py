@@ -13,9 +13,9 @@ from evoq.errors import Failure
 from evoq.learning.cuda.rehearsal import Rehearsal, small
 from evoq.learning.cuda.stages import is_wide
 from evoq.learning.cuda.toolchain import missing_build_tool
-from evoq.learning.plan import Plan
 from evoq.learning.reference.learner import ReferenceLearner
-from evoq.tasks.base import Task
+from evoq.learning.spec import LearnerSpec
+from evoq.tasks.base import Environment
 
 EXACT_TOLERANCES = 1e-4, 0.01
 """For outcomes and for learning, where all products are in float32."""
@@ -27,19 +27,19 @@ ATTEMPTS = 5
 """Rounding now and then switches a ReLU that matters. A fault shows on every draw."""
 
 
-def find_fault(plan: Plan, task: Task, device: str) -> str | None:
-    """One line, unless `plan`'s kernels compile, repeat their bits and agree with the reference."""
+def find_fault(spec: LearnerSpec, task: Environment, device: str) -> str | None:
+    """One line, unless `spec`'s kernels compile, repeat their bits and agree with the reference."""
     try:
-        return _compare(small(plan), task, device)
+        return _compare(small(spec), task, device)
     except Failure as failure:
         return str(failure)
     except Exception as error:  # Triton, its assembler and the driver share no narrower base
         return (device != "cpu" and missing_build_tool()) or _one_line(error)
 
 
-def mismatch(plan: Plan, rehearsal: Rehearsal, played: Arrays) -> str | None:
+def mismatch(spec: LearnerSpec, rehearsal: Rehearsal, played: Arrays) -> str | None:
     """The first way in which `played` is further from the reference than rounding explains."""
-    wide = any(is_wide(layer.inputs, layer.outputs) for layer in plan.actor.layers + plan.critic.layers)
+    wide = any(is_wide(layer.inputs, layer.outputs) for layer in spec.actor.layers + spec.critic.layers)
     measured = rehearsal.outcome_errors(played), rehearsal.learning_errors(played)
     for errors, allowed in zip(measured, TF32_TOLERANCES if wide else EXACT_TOLERANCES, strict=True):
         for name, error in errors.items():
@@ -48,11 +48,11 @@ def mismatch(plan: Plan, rehearsal: Rehearsal, played: Arrays) -> str | None:
     return None
 
 
-def _compare(plan: Plan, task: Task, device: str) -> str | None:
+def _compare(spec: LearnerSpec, task: Environment, device: str) -> str | None:
     from evoq.learning.cuda.learner import TritonLearner  # a Triton that cannot load is a fault too
 
     # The reference stays on the CPU: some containers make torch round to TF32 on every card.
-    learner, reference = TritonLearner(plan, device), ReferenceLearner(plan, "cpu")
+    learner, reference = TritonLearner(spec, device), ReferenceLearner(spec, "cpu")
     for seed in range(ATTEMPTS):
         rehearsal = Rehearsal(reference, task, seed)
         # A stretch of steps is launched plainly when first met, and replayed as a graph from then on.
@@ -60,7 +60,7 @@ def _compare(plan: Plan, task: Task, device: str) -> str | None:
         for name in first:
             if first[name].tobytes() != second[name].tobytes():
                 return f"two runs from one state gave different bits in {name}"
-        fault = mismatch(plan, rehearsal, second)
+        fault = mismatch(spec, rehearsal, second)
         if fault is None:
             break
     return fault
@@ -84,9 +84,9 @@ def _end_with(parent: int) -> None:
 def main() -> None:
     """Read `check.verify`'s request. A fault is the last line printed, with exit status 1."""
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    parent, plan, task, device = pickle.load(sys.stdin.buffer)
+    parent, spec, task, device = pickle.load(sys.stdin.buffer)
     threading.Thread(target=_end_with, args=[parent], daemon=True).start()
-    if fault := find_fault(plan, task, device):
+    if fault := find_fault(spec, task, device):
         print(f"\n{fault}", flush=True)
     os._exit(1 if fault else 0)  # a spoilt context could hang or crash a tidy exit
 

@@ -67,7 +67,7 @@ def recall(place: tl.tuple, sheet: tl.constexpr, stage: tl.constexpr, row: tl.co
     for start in range(0, sheet.span, sheet.block):
         columns = start + tl.arange(0, sheet.block)
         picked = columns < sheet.batch
-        rows = place.replay + tl.load(place.picks + columns, picked, 0).to(tl.int64) * row
+        rows = place.replay + tl.load(place.replay_indices + columns, picked, 0).to(tl.int64) * row
         for first in range(0, stage.count, 16):
             i = first + tl.arange(0, 16)
             real = i[:, None] < stage.count

@@ -5,13 +5,13 @@ A layer's bias is its matrix's last row, so the inputs gain a last feature that 
 
 import triton.language as tl
 
-from evoq.learning import plan
+from evoq.learning import spec
 from evoq.learning.cuda.place import cells, jit
 
-BETA1, BETA2, EPSILON = tl.constexpr(plan.BETA1), tl.constexpr(plan.BETA2), tl.constexpr(plan.EPSILON)
-MEAN, SQUARE, TARGET = tl.constexpr(plan.MEAN), tl.constexpr(plan.SQUARE), tl.constexpr(plan.TARGET)
+BETA1, BETA2, EPSILON = tl.constexpr(spec.BETA1), tl.constexpr(spec.BETA2), tl.constexpr(spec.EPSILON)
+MEAN, SQUARE, TARGET = tl.constexpr(spec.MEAN), tl.constexpr(spec.SQUARE), tl.constexpr(spec.TARGET)
 
-LAST_CORRECTION = tl.constexpr(plan.LAST_CORRECTION)
+LAST_CORRECTION = tl.constexpr(spec.LAST_CORRECTION)
 
 
 @jit

@@ -18,7 +18,7 @@ class Place(NamedTuple):
     replay: tl.tensor
     newest_row: tl.tensor
     noise: tl.tensor
-    picks: tl.tensor
+    replay_indices: tl.tensor
     smoothing: tl.tensor
     corrections: tl.tensor
     clock: tl.tensor  # updates so far, this one included; not positive during warm-up

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from evoq.arrays import Array, Arrays, Doubles, Floats, Mask
-from evoq.learning.draws import Noise, Stream
+from evoq.learning.draws import Noise, RandomStream
 from evoq.learning.learner import Learner
-from evoq.learning.lifetime import Lifetime, assess
-from evoq.learning.plan import MEAN, SQUARE, TARGET, WEIGHTS, Plan
+from evoq.learning.lifetime import evaluate, train
+from evoq.learning.spec import MEAN, SQUARE, TARGET, WEIGHTS, LearnerSpec
 from evoq.networks.layout import LAST_LAYER_BOUND, Layout
-from evoq.tasks.base import Episodes, Outcome, Task, TaskInfo
+from evoq.tasks.base import Environment, StepResult, TaskInfo, VectorEnv
 
 STARTS = 70
 """Enough to spill onto a second sheet."""
@@ -18,70 +18,73 @@ STARTS = 70
 SLOTS = {WEIGHTS: "weights", MEAN: "first moments", SQUARE: "second moments", TARGET: "targets"}
 
 
-def small(plan: Plan) -> Plan:
+def small(spec: LearnerSpec) -> LearnerSpec:
     """No kernel is compiled for the three numbers that this changes."""
-    return replace(plan, members=3, capacity=24, warmup=2)
+    return replace(spec, members=3, capacity=24, warmup=2)
 
 
-class Brief:
+class Brief(Environment):
     """A task cut short. One without physics is never stepped: its episodes are made up."""
 
-    def __init__(self, task: Task, horizon: int) -> None:
-        self._task, self.info, self.physics = task, replace(task.info, horizon=horizon), task.physics
+    def __init__(self, task: Environment, horizon: int) -> None:
+        self._task, self.info, self.dynamics = task, replace(task.info, horizon=horizon), task.dynamics
         self.parameters = task.parameters
-        self.start_size = task.start_size if task.physics else task.info.observations
+        self.uniforms = task.uniforms if task.dynamics else task.info.observations
 
-    def starts(self, uniform: Doubles) -> Doubles:
-        return self._task.starts(uniform) if self.physics else 2 * uniform - 1
+    def initial_states(self, uniform: Doubles) -> Doubles:
+        return self._task.initial_states(uniform) if self.dynamics else 2 * uniform - 1
 
-    def begin(self, starts: Doubles, parameters: Doubles) -> Episodes:
-        return _Cut(self._task.begin(starts, parameters) if self.physics else _MadeUp(starts), self.info)
+    def reset(self, initial_states: Doubles, parameters: Doubles) -> VectorEnv:
+        return _Cut(
+            self._task.reset(initial_states, parameters) if self.dynamics else _MadeUp(initial_states),
+            self.info,
+        )
 
 
 class _Cut:
-    def __init__(self, episodes: Episodes, info: TaskInfo) -> None:
+    def __init__(self, episodes: VectorEnv, info: TaskInfo) -> None:
         self._episodes, self._left, self.observations = episodes, info.horizon, episodes.observations
 
-    def step(self, actions: Floats, active: Mask) -> Outcome:
-        outcome = self._episodes.step(actions, active)
-        self._left, self.observations = self._left - 1, outcome.observations
-        return outcome._replace(truncated=np.full_like(active, self._left <= 0))
+    def step(self, actions: Floats, active: Mask) -> StepResult:
+        result = self._episodes.step(actions, active)
+        self._left, self.observations = self._left - 1, result.observations
+        return result._replace(truncated=np.full_like(active, self._left <= 0))
 
 
 class _MadeUp:
     """Rewards follow the actions. Every third episode ends on its second step."""
 
-    def __init__(self, starts: Doubles) -> None:
-        self.observations, self._steps = starts.astype(np.float32), 0
+    def __init__(self, initial_states: Doubles) -> None:
+        self.observations, self._steps = initial_states.astype(np.float32), 0
 
-    def step(self, actions: Floats, active: Mask) -> Outcome:
+    def step(self, actions: Floats, active: Mask) -> StepResult:
         self.observations, self._steps = np.sin(3 * self.observations + 1), self._steps + 1
         ended = (np.arange(len(active)) % 3 == 1) & (self._steps >= 2)
-        return Outcome(self.observations, actions.mean(1, np.float64) - 5, ended, np.zeros_like(active))
+        return StepResult(self.observations, actions.mean(1, np.float64) - 5, ended, np.zeros_like(active))
 
 
 class Rehearsal:
     """Member 0 begins in warm-up, member 1 about to wrap its replay, and the others far on."""
 
-    def __init__(self, reference: Learner, task: Task, seed: int) -> None:
-        plan, rng = reference.plan, np.random.default_rng(seed)
-        self._plan, self._seed = plan, seed
-        self._task = Brief(task, horizon=2 + (plan.bellman.delay if plan.bellman else 1))
-        self._starts = self._task.starts(rng.random((STARTS, self._task.start_size)))
-        self._parameters = task.parameters * rng.uniform(0.9, 1.1, (plan.members, len(task.parameters)))
-        self.state: Arrays = {name: np.zeros(shape, np.float32) for name, shape in plan.shapes.items()}
-        self.state["steps"] = 40 * plan.capacity * np.arange(plan.members) + 5
-        self.state["steps"][:2] = max(plan.warmup - 1, 0), plan.capacity - 2
+    def __init__(self, reference: Learner, task: Environment, seed: int) -> None:
+        spec, rng = reference.spec, np.random.default_rng(seed)
+        self._spec, self._seed = spec, seed
+        self._task = Brief(task, horizon=2 + (spec.td.delay if spec.td else 1))
+        self._initial_states = self._task.initial_states(rng.random((STARTS, self._task.uniforms)))
+        self._parameters = task.parameters * rng.uniform(0.9, 1.1, (spec.members, len(task.parameters)))
+        self.state: Arrays = {name: np.zeros(shape, np.float32) for name, shape in spec.shapes.items()}
+        self.state["steps"] = 40 * spec.capacity * np.arange(spec.members) + 5
+        self.state["steps"][:2] = max(spec.warmup - 1, 0), spec.capacity - 2
         self.state["replay"][:] = rng.uniform(-1, 1, self.state["replay"].shape)
         for name, layout in self._networks():
-            for slot in [WEIGHTS, TARGET][: 1 + bool(plan.bellman)]:
-                self.state[name][:, slot] = _lively(layout, rng, plan.members)
+            for slot in [WEIGHTS, TARGET][: 1 + bool(spec.td)]:
+                self.state[name][:, slot] = _lively(layout, rng, spec.members)
         self._settle_moments(reference)
-        self.state["rates"][:] = rng.uniform(2e-5, 6e-5, (plan.members, 2))
+        self.state["rates"][:] = rng.uniform(2e-5, 6e-5, (spec.members, 2))
         self._expected = self.play(reference)
 
     def _networks(self) -> list[tuple[str, Layout]]:
-        layouts = {"actor": self._plan.actor, "critic": self._plan.critic, "twin": self._plan.critic}
+        layouts = {"actor": self._spec.actor, "critic": self._spec.critic, "twin": self._spec.critic}
         return [(name, layout) for name, layout in layouts.items() if self.state[name].size]
 
     def _settle_moments(self, reference: Learner) -> None:
@@ -96,11 +99,13 @@ class Rehearsal:
 
     def play(self, learner: Learner) -> Arrays:
         """Assess, then train for an episode; gives the returns and the learner's state."""
-        plan, task, tracks = self._plan, self._task, np.arange(self._plan.members)
+        spec, task, tracks = self._spec, self._task, np.arange(self._spec.members)
         learner.restore(self.state)
-        assessed = assess(learner, task, self._starts, self._parameters)
-        streams = [Stream(plan, Noise(keep=0.5, scale=0.3), self._seed, number=n) for n in tracks.tolist()]
-        returns = Lifetime(learner, task, streams, tracks, self._parameters).train(range(1))
+        assessed = evaluate(learner, task, self._initial_states, self._parameters)
+        streams = [
+            RandomStream(spec, Noise(keep=0.5, scale=0.3), self._seed, number=n) for n in tracks.tolist()
+        ]
+        returns = train(learner, task, streams, range(1), tracks, self._parameters)
         state = {name: array.copy() for name, array in learner.state().items()}
         return {"assessed returns": assessed, "training returns": returns, **state}
 

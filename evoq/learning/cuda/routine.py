@@ -10,7 +10,7 @@ from torch import Tensor
 
 from evoq.learning.cuda.kernel import on_device, run_stages
 from evoq.learning.cuda.stages import Launch
-from evoq.tasks.base import Physics
+from evoq.tasks.base import Dynamics
 
 
 class Buffers(NamedTuple):
@@ -20,7 +20,7 @@ class Buffers(NamedTuple):
     replay: Tensor  # [members, capacity, row]
     cursors: Tensor  # [members, 5]: active, rows stored, clock and track at tick 0; the episode's last tick
     noise: Tensor  # [members, WINDOW, actions], by track
-    picks: Tensor  # [members, WINDOW, batch], by track
+    replay_indices: Tensor  # [members, WINDOW, batch], by track
     smoothing: Tensor  # [members, WINDOW, batch, smoothed], by track
     corrections: Tensor  # Adam's, by clock
     sheets: Tensor  # [members, sheets each, features, pitch]
@@ -28,9 +28,9 @@ class Buffers(NamedTuple):
 
 
 class Routine:
-    def __init__(self, launches: list[Launch], buffers: Buffers, physics: Physics | None = None) -> None:
+    def __init__(self, launches: list[Launch], buffers: Buffers, dynamics: Dynamics | None = None) -> None:
         self.buffers, self._launches = buffers, launches
-        self._physics = (on_device(physics.observe), on_device(physics.step)) if physics else (None, None)
+        self._physics = (on_device(dynamics.observe), on_device(dynamics.step)) if dynamics else (None, None)
         self._graphs: dict[int, torch.cuda.CUDAGraph] = {}
         self._seen: set[int] = set()
         # Sheets are independent, so a graph takes them in two branches: while one waits on a narrow
@@ -65,9 +65,9 @@ class Routine:
         sizes = self.buffers.replay.shape[1], self.buffers.sheets.shape[1], sheets.start
         for tick in range(steps):
             for launch in self._launches:
-                physics = self._physics if launch.world else (None, None)
+                dynamics = self._physics if launch.world else (None, None)
                 run_stages[(len(sheets) * launch.programs,)](
-                    *self.buffers, *sizes, tick, launch, *physics, **launch.options
+                    *self.buffers, *sizes, tick, launch, *dynamics, **launch.options
                 )
 
     def _capture(self, steps: int) -> torch.cuda.CUDAGraph:

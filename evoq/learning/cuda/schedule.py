@@ -26,7 +26,7 @@ from evoq.learning.cuda.stages import (
     blocks,
     is_wide,
 )
-from evoq.learning.plan import TARGET, WEIGHTS, Bellman, Plan
+from evoq.learning.spec import TARGET, WEIGHTS, LearnerSpec, TDConfig
 
 ALIGNMENT = 32
 """Each slot of a network begins on a 128-byte line."""
@@ -45,12 +45,12 @@ TRIAL_BLOCK = 64
 class Storage:
     """Where each network's slots, and then the two rates, lie among a member's `size` numbers."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, spec: LearnerSpec) -> None:
         self.offset: dict[str, int] = {}
         self.slot: dict[str, int] = {}
         self.rates = 0
         for name in ["actor", "critic", "twin"]:
-            _, slots, size = plan.shapes[name]
+            _, slots, size = spec.shapes[name]
             self.offset[name], self.slot[name] = self.rates, blocks(size, ALIGNMENT) * ALIGNMENT
             self.rates += slots * self.slot[name]
         self.size = self.rates + ALIGNMENT
@@ -61,8 +61,8 @@ class Schedule:
 
     sheet: Sheet
 
-    def __init__(self, plan: Plan, tf32: bool, block: int, batch: int) -> None:
-        self._plan, self._tf32, self._storage = plan, tf32, Storage(plan)
+    def __init__(self, spec: LearnerSpec, tf32: bool, block: int, batch: int) -> None:
+        self._spec, self._tf32, self._storage = spec, tf32, Storage(spec)
         self._row_blocks = blocks(batch, block)
         self._features = 0
 
@@ -73,7 +73,7 @@ class Schedule:
     def _forward(
         self, gate: int, name: str, slot: int, states: int, actions: int = 0, acting: bool = False
     ) -> list[Forward]:
-        layout = self._plan.actor if name == "actor" else self._plan.critic
+        layout = self._spec.actor if name == "actor" else self._spec.critic
         base = self._storage.offset[name] + slot * self._storage.slot[name]
         stages, source, first = [], states, None
         for n, (inputs, outputs, offset) in enumerate(layout.layers):
@@ -111,7 +111,7 @@ class Schedule:
 
     def _launches(self, stages: Sequence[Stage], world: World | None = None) -> list[Launch]:
         """A launch for each spread stage, and one for each run of narrow stages between."""
-        plan, groups = self._plan, list[tuple[Stage, ...]]()
+        spec, groups = self._spec, list[tuple[Stage, ...]]()
         for stage in stages:
             if groups and not stage.spread and not groups[-1][0].spread:
                 groups[-1] += (stage,)
@@ -124,9 +124,9 @@ class Schedule:
                 sheet=self.sheet,
                 networks=self._storage.size,
                 world=world.rows * world.episodes if world and any(map(_is_physical, group)) else 0,
-                row=plan.row,
-                actions=plan.actions,
-                delay=plan.bellman.delay if plan.bellman else 1,
+                row=spec.row,
+                actions=spec.actions,
+                delay=spec.td.delay if spec.td else 1,
             )
             for group in groups
         ]
@@ -138,19 +138,19 @@ class Training(Schedule):
     The feature `ascent` must hold the slope of the actor's loss in Q: -1/batch, and 0 in the padding.
     """
 
-    def __init__(self, plan: Plan, tf32: bool) -> None:
-        block = _block(plan.batch, 64)
-        super().__init__(plan, tf32, block, plan.batch)
-        self._reserve(plan.row)
+    def __init__(self, spec: LearnerSpec, tf32: bool) -> None:
+        block = _block(spec.batch, 64)
+        super().__init__(spec, tf32, block, spec.batch)
+        self._reserve(spec.row)
         self.ascent = self._reserve(1)
-        self._following = plan.row - plan.observations
+        self._following = spec.row - spec.observations
         self._policy = self._forward(LEARNING, "actor", WEIGHTS, states=0, acting=True)
-        self._update = [*(self._fit_critics(plan.bellman) if plan.bellman else []), *self._fit_actor()]
-        self.sheet = Sheet(self._features, plan.batch, block, ACTING_COLUMNS)
+        self._update = [*(self._fit_critics(spec.td) if spec.td else []), *self._fit_actor()]
+        self.sheet = Sheet(self._features, spec.batch, block, ACTING_COLUMNS)
 
     def learn(self) -> list[Launch]:
         """Update once. The newest row is already in the replay."""
-        return self._launches([Recall(LEARNING, self._plan.row), *self._policy, *self._update])
+        return self._launches([Recall(LEARNING, self._spec.row), *self._policy, *self._update])
 
     def live(self, world: World) -> list[Launch]:
         """Act, store and update once.
@@ -158,26 +158,26 @@ class Training(Schedule):
         One pass through the actor serves both to act and to learn. The batch may pick the newest row,
         so that row's observation is stored before the pass, and the rest is recalled after it.
         """
-        plan, rule, column = self._plan, self._plan.bellman, self.sheet.span
+        spec, rule, column = self._spec, self._spec.td, self.sheet.span
         terminal = rule is not None and rule.time_limit_terminal
         stages = [
             Observe(ACTIVE, world, column, training=True),
-            Recall(LEARNING, plan.observations),
+            Recall(LEARNING, spec.observations),
             *self._policy,
             Act(ACTIVE, world, column, self._policy[-1].result, True, rule is not None, terminal),
-            *([Recall(LEARNING, plan.row)] if rule else []),
+            *([Recall(LEARNING, spec.row)] if rule else []),
             *self._update,
         ]
         return self._launches(stages, world)
 
     def _adam(self, name: str) -> Adam:
-        rule, storage = self._plan.bellman, self._storage
+        rule, storage = self._spec.td, self._storage
         period = rule.delay if rule and name == "actor" else 1
         return Adam(storage.slot[name], storage.rates + (name != "actor"), period, rule.tau if rule else None)
 
     def _fit_actor(self) -> list[Stage]:
         """Ascend Q(s, A(s))."""
-        rule = self._plan.bellman
+        rule = self._spec.td
         judged = self._following if rule and rule.judge_next_state else 0
         judge = self._forward(ACTOR_DUE, "critic", WEIGHTS, judged, self._policy[-1].result)
         signal = self._backward(ACTOR_DUE, judge, self.ascent, adam=None)
@@ -186,20 +186,20 @@ class Training(Schedule):
         # Q itself is not needed, only its slope.
         return [*judge[:-1], *signal, *self._backward(ACTOR_DUE, self._policy, slope, self._adam("actor"))]
 
-    def _fit_critics(self, rule: Bellman) -> list[Stage]:
+    def _fit_critics(self, rule: TDConfig) -> list[Stage]:
         """Bring Q(s, a) toward r + γ·Q'(s', A'(s'))."""
-        plan, names = self._plan, ["critic", "twin"] if rule.twin else ["critic"]
+        spec, names = self._spec, ["critic", "twin"] if rule.twin else ["critic"]
         policy = self._forward(LEARNING, "actor", TARGET, self._following)
         chosen = policy[-1].result
-        stages: list[Stage] = [*policy, *([Smooth(LEARNING, chosen, plan.actions)] if plan.smoothed else [])]
+        stages: list[Stage] = [*policy, *([Smooth(LEARNING, chosen, spec.actions)] if spec.smoothed else [])]
         futures = []
         for name in names:
             path = self._forward(LEARNING, name, TARGET, self._following, chosen)
             futures.append(path[-1].result)
             stages += path
         for name in names:
-            path, slope = self._forward(LEARNING, name, WEIGHTS, 0, plan.observations), self._reserve(1)
-            reward, quality = plan.observations + plan.actions, path[-1].result
+            path, slope = self._forward(LEARNING, name, WEIGHTS, 0, spec.observations), self._reserve(1)
+            reward, quality = spec.observations + spec.actions, path[-1].result
             surprise = Surprise(LEARNING, reward, quality, futures[0], futures[-1], slope, rule.discount)
             stages += [*path, surprise, *self._backward(LEARNING, path, slope, self._adam(name))]
         return stages
@@ -208,9 +208,9 @@ class Training(Schedule):
 class Trial(Schedule):
     """The actor alone, from observations in the sheet's first features to the feature `actions` on."""
 
-    def __init__(self, plan: Plan, tf32: bool) -> None:
-        super().__init__(plan, tf32, TRIAL_BLOCK, TRIAL_BLOCK)
-        self._policy = self._forward(ALWAYS, "actor", WEIGHTS, states=self._reserve(plan.observations))
+    def __init__(self, spec: LearnerSpec, tf32: bool) -> None:
+        super().__init__(spec, tf32, TRIAL_BLOCK, TRIAL_BLOCK)
+        self._policy = self._forward(ALWAYS, "actor", WEIGHTS, states=self._reserve(spec.observations))
         self.actions = self._policy[-1].result
         self.sheet = Sheet(self._features, TRIAL_BLOCK, TRIAL_BLOCK)
 

@@ -7,7 +7,7 @@ import sysconfig
 import tempfile
 from pathlib import Path
 
-from evoq.learning.cache import cache_folder
+from evoq.jit.cache import cache_folder
 
 
 def choose_cache() -> None:

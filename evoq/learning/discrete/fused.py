@@ -7,102 +7,121 @@ from typing import Any
 import numpy as np
 
 from evoq.arrays import Array, Doubles, Mask
-from evoq.learning.cpu.compiler import cached, entry_point, inlined
-from evoq.learning.cpu.threads import share
-from evoq.learning.discrete.kernels import Net, Seen, forget, forward, greedy, learn, member_of, sigmoid
-from evoq.learning.discrete.packing import Pack, Packed, Scratch, aligned
-from evoq.learning.discrete.player import CHOSEN, Chooser, Lesson, Player, Tally, Turns, learning_rate, record
-from evoq.learning.fingerprint import fingerprint
-from evoq.learning.learner import Pulse
+from evoq.jit import OnTick
+from evoq.jit.compiler import cached, entry_point, inlined
+from evoq.jit.fingerprint import fingerprint
+from evoq.jit.simd import aligned
+from evoq.jit.threads import share
+from evoq.learning.discrete.kernels import (
+    Net,
+    SparseInput,
+    clear_traces,
+    forward,
+    greedy,
+    learn,
+    member_of,
+    sigmoid,
+)
+from evoq.learning.discrete.learner import (
+    CHOSEN,
+    Chooser,
+    EpisodeSchedule,
+    EpisodeStats,
+    QConfig,
+    QLearner,
+    learning_rate,
+    record,
+)
+from evoq.learning.discrete.packing import Pack, Packed, Workspace
 from evoq.networks.graph import Graph
 from evoq.tasks.base import TaskInfo, rebind
-from evoq.tasks.discrete import MODULUS, RuledTask, Rules, next_key
+from evoq.tasks.discrete import MODULUS, DiscreteDynamics, DiscreteEnvironment, next_key
 
 SOURCES = ("learning/discrete/*.py", "tasks/discrete.py")
 EPISODE_COST = 1e5
 """In `share`'s multiply-adds, roughly."""
 
 # The plain functions here are templates: `_template` rebinds these for each task.
-INPUTS = SHOWN = CHOICES = HORIZON = 0
+INPUTS = NONZERO = N_ACTIONS = HORIZON = 0
 reset: Callable[..., Any]
 step: Callable[..., Any]
 observe: Callable[..., Any]
 choose: Chooser
 
 
-def _play(
+def _run(
     packed: Packed,
-    scratch: Scratch,
+    workspace: Workspace,
     state: Array,
-    turns: Turns,
-    lesson: Lesson,
-    tally: Tally,
+    schedule: EpisodeSchedule,
+    config: QConfig,
+    stats: EpisodeStats,
     notes: Doubles,
     first: int,
     last: int,
     halt: Mask,
 ) -> None:
     chosen = -1
-    for turn in range(first, last):
+    for number in range(first, last):
         if halt[0]:
             return
-        member = turns.members[turn]
+        member = schedule.members[number]
         if member == CHOSEN:
-            member = chosen = choose(turns.rule, tally.means, notes, chosen, turns.draws[turn])  # noqa: F821
-        reset(state, turns.starts[turn])  # noqa: F821
-        net, rate = member_of(packed, member, INPUTS), learning_rate(lesson, tally.episodes[member])
-        total, steps = _episode(net, scratch, state, lesson, rate, turns.keys[turn])
-        record(tally, member, total, steps, rate > 0)
+            member = chosen = choose(schedule.rule, stats.means, notes, chosen, schedule.draws[number])  # noqa: F821
+        reset(state, schedule.initial_states[number])  # noqa: F821
+        net, rate = member_of(packed, member, INPUTS), learning_rate(config, stats.episodes[member])
+        total, steps = _episode(net, workspace, state, config, rate, schedule.keys[number])
+        record(stats, member, total, steps, rate > 0)
 
 
 def _episode(
-    net: Net, scratch: Scratch, state: Array, lesson: Lesson, rate: float, key: int
+    net: Net, workspace: Workspace, state: Array, config: QConfig, rate: float, key: int
 ) -> tuple[float, int]:
     """The return and the number of steps. `stepped.episode` says the same plainly."""
-    now = Seen(scratch.inputs[0], scratch.values[0], SHOWN)
-    before = Seen(scratch.inputs[1], scratch.values[1], SHOWN)
-    decay, restless = lesson.discount * lesson.trace_decay, lesson.exploration * MODULUS
+    now = SparseInput(workspace.inputs[0], workspace.values[0], NONZERO)
+    before = SparseInput(workspace.inputs[1], workspace.values[1], NONZERO)
+    decay, explore_below = config.discount * config.trace_decay, config.exploration * MODULUS
     if rate and decay:
-        forget(scratch)
+        clear_traces(workspace)
     total, reward, ended, steps, action, best = 0.0, 0.0, False, 0, 0, 0
     while True:
         future = 0.0
         if not ended:
-            observe(state, now.inputs, now.values, scratch.allowed)  # noqa: F821
+            observe(state, now.inputs, now.values, workspace.action_mask)  # noqa: F821
             if rate or not (steps and _same(now, before)):  # else the best action is as it was
-                forward(net, now, scratch)
-                best = greedy(scratch.sums, scratch.allowed, CHOICES, lesson.scale)
+                forward(net, now, workspace)
+                best = greedy(workspace.sums, workspace.action_mask, N_ACTIONS, config.scale)
             if rate:
-                future = lesson.discount * sigmoid(scratch.sums[best])
+                future = config.discount * sigmoid(workspace.sums[best])
         if rate and steps:
-            learn(net, before, scratch, action, reward / lesson.scale + future, rate, decay)
+            learn(net, before, workspace, action, reward / config.scale + future, rate, decay)
         if ended or steps == HORIZON:
             return total, steps
         action = best
-        if restless:
+        if explore_below:
             key = next_key(key)
-            if key < restless:
-                action = _any_allowed(scratch.allowed, key)
+            if key < explore_below:
+                action = _any_allowed(workspace.action_mask, key)
         reward, ended = step(state, action)  # noqa: F821
         total, steps = total + reward, steps + 1
-        for n in range(SHOWN):
+        for n in range(NONZERO):
             before.inputs[n], before.values[n] = now.inputs[n], now.values[n]
 
 
-def _same(now: Seen, before: Seen) -> bool:
+def _same(now: SparseInput, before: SparseInput) -> bool:
     same = True
-    for n in range(now.shown):
+    for n in range(now.nonzero):
         same &= (now.inputs[n] == before.inputs[n]) & (now.values[n] == before.values[n])
     return same
 
 
-def _any_allowed(allowed: Mask, key: int) -> int:
+def _any_allowed(action_mask: Mask, key: int) -> int:
     options = 0
-    for choice in range(CHOICES):
-        options += allowed[choice]
+    for choice in range(N_ACTIONS):
+        options += action_mask[choice]
     skip, action = key % options, 0
-    for choice in range(CHOICES):
-        skip -= allowed[choice]
+    for choice in range(N_ACTIONS):
+        skip -= action_mask[choice]
         action += skip >= 0
     return action
 
@@ -119,48 +138,55 @@ def _bound(function: Any, task: str, names: dict[str, Any]) -> Callable[..., Any
     return copy
 
 
-def _template(info: TaskInfo, rules: Rules, chooser: Chooser) -> Callable[..., Any]:
-    functions = {"reset": rules.reset, "step": rules.step, "observe": rules.observe, "choose": chooser}
-    sizes = {"INPUTS": info.observations, "SHOWN": rules.shown, "CHOICES": info.choices}
+def _template(info: TaskInfo, transitions: DiscreteDynamics, chooser: Chooser) -> Callable[..., Any]:
+    functions = {
+        "reset": transitions.reset,
+        "step": transitions.step,
+        "observe": transitions.observe,
+        "choose": chooser,
+    }
+    sizes = {"INPUTS": info.observations, "NONZERO": transitions.nonzero, "N_ACTIONS": info.n_actions}
     names = {**functions, **sizes, "HORIZON": info.horizon}
-    return _bound(_play, f"task_{fingerprint(*names.items())}", names)
+    return _bound(_run, f"task_{fingerprint(*names.items())}", names)
 
 
-class FusedPlayer(Player):
+class FusedQLearner(QLearner):
     """Members play side by side on all the cores, unless each turn's choice waits on the one before."""
 
-    def __init__(self, task: RuledTask, chooser: Chooser, pulse: Pulse) -> None:
-        self._rules, self._pulse, self._halt = task.rules, pulse, np.zeros(1, bool)
-        info, turns = task.info, Turns.equal(1, np.zeros((1, 1)))
-        self.load([Graph.layered(info.observations, 0, info.choices, 0.0, np.random.default_rng(0))])
-        example = self._pack.arrays, *self._memory(0), turns, Lesson(), self.tally, np.zeros(1), 0, 0
-        with cached(SOURCES, pulse):
-            self._kernel = entry_point(_template(info, task.rules, chooser), SOURCES, *example, self._halt)
+    def __init__(self, task: DiscreteEnvironment, chooser: Chooser, on_tick: OnTick) -> None:
+        self._transitions, self._on_tick, self._halt = task.transitions, on_tick, np.zeros(1, bool)
+        info, schedule = task.info, EpisodeSchedule.equal(1, np.zeros((1, 1)))
+        self.load([Graph.layered(info.observations, 0, info.n_actions, 0.0, np.random.default_rng(0))])
+        example = self._pack.arrays, *self._memory(0), schedule, QConfig(), self.stats, np.zeros(1), 0, 0
+        with cached(SOURCES, on_tick):
+            self._kernel = entry_point(
+                _template(info, task.transitions, chooser), SOURCES, *example, self._halt
+            )
 
     def load(self, graphs: list[Graph]) -> None:
         self._pack = Pack(graphs)
-        self._memories: dict[int, tuple[Scratch, Array]] = {}
+        self._memories: dict[int, tuple[Workspace, Array]] = {}
 
-    def _memory(self, thread: int) -> tuple[Scratch, Array]:
+    def _memory(self, thread: int) -> tuple[Workspace, Array]:
         """A thread's scratch, and its task's state."""
         if thread not in self._memories:
-            state = aligned(self._rules.size, kind=self._rules.number)
-            self._memories[thread] = self._pack.scratch(), state
+            state = aligned(self._transitions.size, dtype=self._transitions.number)
+            self._memories[thread] = self._pack.workspace(), state
         return self._memories[thread]
 
     def graphs(self) -> list[Graph]:
         return self._pack.graphs()
 
-    def play(self, turns: Turns, lesson: Lesson) -> Tally:
-        members, count = len(self._pack.arrays.weights), len(turns.members)
-        self.tally = tally = Tally.blank(members)
+    def run(self, schedule: EpisodeSchedule, config: QConfig) -> EpisodeStats:
+        members, count = len(self._pack.arrays.weights), len(schedule.members)
+        self.stats = stats = EpisodeStats.blank(members)
         notes = np.zeros(members + 1)
-        in_order = turns.members[-1] == CHOSEN
-        edges = [0, count] if in_order else np.searchsorted(turns.members, np.arange(members + 1)).tolist()
+        in_order = schedule.members[-1] == CHOSEN
+        edges = [0, count] if in_order else np.searchsorted(schedule.members, np.arange(members + 1)).tolist()
 
         def work(thread: int, first: int, last: int) -> None:
             memory, span = self._memory(thread), (edges[first], edges[last])
-            self._kernel(self._pack.arrays, *memory, turns, lesson, tally, notes, *span, self._halt)
+            self._kernel(self._pack.arrays, *memory, schedule, config, stats, notes, *span, self._halt)
 
-        share(work, len(edges) - 1, count * EPISODE_COST, self._pulse, self._halt)
-        return tally
+        share(work, len(edges) - 1, count * EPISODE_COST, self._on_tick, self._halt)
+        return stats

@@ -1,15 +1,15 @@
 """A packed network's forward pass and learning step. `reference.py` says the same plainly.
 
-An observation is `shown` inputs' numbers and their values, so that inputs which are 0 cost nothing.
+An observation is `nonzero` inputs' numbers and their values, so that inputs which are 0 cost nothing.
 """
 
 import math
 from typing import NamedTuple
 
 from evoq.arrays import Array, Doubles, Integers, Mask
-from evoq.learning.cpu.compiler import inlined
-from evoq.learning.discrete.lanes import LANES, load, plus, spread, store, times
-from evoq.learning.discrete.packing import Packed, Scratch
+from evoq.jit.compiler import inlined
+from evoq.learning.discrete.lanes import LANES, broadcast, load, plus, store, times
+from evoq.learning.discrete.packing import Packed, Workspace
 
 LOWEST = -1.7976931348623157e308
 
@@ -27,10 +27,10 @@ class Net(NamedTuple):
     listed: int
 
 
-class Seen(NamedTuple):
+class SparseInput(NamedTuple):
     inputs: Integers
     values: Doubles
-    shown: int
+    nonzero: int
 
 
 @inlined
@@ -48,77 +48,81 @@ def sigmoid(total: float) -> float:
 
 
 @inlined
-def forward(net: Net, seen: Seen, scratch: Scratch) -> None:
+def forward(net: Net, seen: SparseInput, workspace: Workspace) -> None:
     """Fill in every unit's sum, and the signals of those that feed others."""
     for table in range(net.tables):
         first = table * net.table
         sums = load(net.weights, first + net.table - LANES)
-        for n in range(seen.shown):
+        for n in range(seen.nonzero):
             sums = plus(
-                sums, times(spread(seen.values[n]), load(net.weights, first + seen.inputs[n] * LANES))
+                sums, times(broadcast(seen.values[n]), load(net.weights, first + seen.inputs[n] * LANES))
             )
-        store(scratch.sums, table * LANES, sums)
+        store(workspace.sums, table * LANES, sums)
     sender, signal = -1, 0.0
     for link in range(net.links):
         if net.sources[link] != sender:
             sender = net.sources[link]
-            signal = scratch.signals[sender] = sigmoid(scratch.sums[sender])
-        scratch.sums[net.targets[link]] += signal * net.weights[net.listed + link]
+            signal = workspace.signals[sender] = sigmoid(workspace.sums[sender])
+        workspace.sums[net.targets[link]] += signal * net.weights[net.listed + link]
 
 
 @inlined
-def greedy(sums: Doubles, allowed: Mask, choices: int, scale: float) -> int:
+def greedy(sums: Doubles, action_mask: Mask, n_actions: int, scale: float) -> int:
     action, best, sign = 0, -math.inf, math.copysign(1.0, scale)
-    for choice in range(choices):
+    for choice in range(n_actions):
         value = sign * sums[choice]
         value = value if value > LOWEST else LOWEST
-        value = value if allowed[choice] else -math.inf
+        value = value if action_mask[choice] else -math.inf
         action = choice if value > best else action
         best = value if value > best else best
     return action
 
 
 @inlined
-def forget(scratch: Scratch) -> None:
-    for at in range(0, len(scratch.traces), LANES):
-        store(scratch.traces, at, spread(0.0))
+def clear_traces(workspace: Workspace) -> None:
+    for at in range(0, len(workspace.traces), LANES):
+        store(workspace.traces, at, broadcast(0.0))
 
 
 @inlined
 def learn(
-    net: Net, seen: Seen, scratch: Scratch, action: int, target: float, rate: float, decay: float
+    net: Net, seen: SparseInput, workspace: Workspace, action: int, target: float, rate: float, decay: float
 ) -> None:
-    forward(net, seen, scratch)
-    output, traces = sigmoid(scratch.sums[action]), scratch.traces
+    forward(net, seen, workspace)
+    output, traces = sigmoid(workspace.sums[action]), workspace.traces
     change, slope = rate * (target - output), output * (1 - output)
     # Without decay the trace is just the gradient, which can go straight to the weights.
     _add_gradient(
-        traces if decay else net.weights, net, seen, scratch, action, slope if decay else slope * change
+        traces if decay else net.weights, net, seen, workspace, action, slope if decay else slope * change
     )
     if decay:
         for at in range(0, net.listed + net.links, LANES):
             trace = load(traces, at)
-            store(net.weights, at, plus(load(net.weights, at), times(spread(change), trace)))
-            store(traces, at, times(spread(decay), trace))
+            store(net.weights, at, plus(load(net.weights, at), times(broadcast(change), trace)))
+            store(traces, at, times(broadcast(decay), trace))
 
 
 @inlined
-def _add_gradient(to: Doubles, net: Net, seen: Seen, scratch: Scratch, action: int, slope: float) -> None:
+def _add_gradient(
+    to: Doubles, net: Net, seen: SparseInput, workspace: Workspace, action: int, slope: float
+) -> None:
     """Add `slope` times the gradient of the action's sum. `to` may be the weights themselves."""
-    slopes = scratch.slopes
+    grads = workspace.grads
     for table in range(net.tables):
-        store(slopes, table * LANES, spread(0.0))
-    slopes[action] = slope
+        store(grads, table * LANES, broadcast(0.0))
+    grads[action] = slope
     for link in range(net.links - 1, -1, -1):
-        above, signal = slopes[net.targets[link]], scratch.signals[net.sources[link]]
-        slopes[net.sources[link]] += above * net.weights[net.listed + link] * signal * (1 - signal)
+        above, signal = grads[net.targets[link]], workspace.signals[net.sources[link]]
+        grads[net.sources[link]] += above * net.weights[net.listed + link] * signal * (1 - signal)
         to[net.listed + link] += above * signal
     for table in range(net.tables):
-        first, lanes = table * net.table, load(slopes, table * LANES)
-        for n in range(seen.shown):
+        first, lanes = table * net.table, load(grads, table * LANES)
+        for n in range(seen.nonzero):
             at = first + seen.inputs[n] * LANES
             store(
-                to, at, plus(load(to, at), times(times(lanes, spread(seen.values[n])), load(net.present, at)))
+                to,
+                at,
+                plus(load(to, at), times(times(lanes, broadcast(seen.values[n])), load(net.present, at))),
             )
         at = first + net.table - LANES
         store(to, at, plus(load(to, at), times(lanes, load(net.present, at))))

@@ -4,16 +4,14 @@ Links from the inputs and the bias are a dense table for each eight units, [inpu
 first. Links between units follow as a list, in which those into a unit come before those out of it.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from evoq.arrays import Array, Doubles, Integers, Mask
+from evoq.jit.simd import aligned
 from evoq.learning.discrete.lanes import LANES
 from evoq.networks.graph import Graph, from_arrays, to_arrays
-
-CACHE_LINE = 128
 
 
 class Packed(NamedTuple):
@@ -28,15 +26,15 @@ class Packed(NamedTuple):
     """Tables, and links between units."""
 
 
-class Scratch(NamedTuple):
+class Workspace(NamedTuple):
     """One thread's working memory. `inputs` and `values` have a row each for this step and the last."""
 
     inputs: Integers
     values: Doubles
-    allowed: Mask
+    action_mask: Mask
     sums: Doubles
     signals: Doubles
-    slopes: Doubles
+    grads: Doubles
     traces: Doubles
 
 
@@ -64,7 +62,7 @@ class Pack:
         ends[:, owners, listed] = sources[inner], targets[inner]
 
         width = (tables.max() * rows + -(-links.max() // LANES)) * LANES
-        weights, present = aligned(count, width), aligned(count, width)
+        weights, present = aligned(count, width, dtype=float), aligned(count, width, dtype=float)
         self._places = members[enabled], places[enabled]
         weights[self._places], present[self._places] = genes["weights"][enabled], 1.0
         self.arrays = Packed(weights, present, ends[0], ends[1], np.stack([tables, links], axis=1))
@@ -75,12 +73,20 @@ class Pack:
         weights[self._genes["enabled"]] = self.arrays.weights[self._places]
         return from_arrays({**self._genes, "weights": weights})
 
-    def scratch(self) -> Scratch:
-        inputs, values = aligned(2, self._inputs, kind=int), aligned(2, self._inputs)
-        sums, signals, slopes = aligned(3, self.arrays.sizes[:, 0].max() * LANES)
-        allowed = aligned(self._outputs, kind=bool)
-        allowed[:] = True
-        return Scratch(inputs, values, allowed, sums, signals, slopes, aligned(self.arrays.weights.shape[1]))
+    def workspace(self) -> Workspace:
+        inputs, values = aligned(2, self._inputs, dtype=int), aligned(2, self._inputs, dtype=float)
+        sums, signals, grads = aligned(3, self.arrays.sizes[:, 0].max() * LANES, dtype=float)
+        action_mask = aligned(self._outputs, dtype=bool)
+        action_mask[:] = True
+        return Workspace(
+            inputs,
+            values,
+            action_mask,
+            sums,
+            signals,
+            grads,
+            aligned(self.arrays.weights.shape[1], dtype=float),
+        )
 
 
 def _units(
@@ -105,11 +111,3 @@ def _depths(members: Integers, sources: Integers, targets: Integers, shape: tupl
             return below
         np.maximum.at(depths, (members, targets), below + 1)
     raise ValueError("a network has a loop")
-
-
-def aligned(*shape: int, kind: type = float) -> Array:
-    """Zeros on cache lines of their own, so that no load spans two and no two threads write to one."""
-    size = math.prod(shape) * np.dtype(kind).itemsize
-    spare = np.zeros(size + 2 * CACHE_LINE, np.uint8)
-    first = -spare.ctypes.data % CACHE_LINE
-    return spare[first : first + size].view(kind).reshape(shape)

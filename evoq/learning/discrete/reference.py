@@ -14,12 +14,12 @@ class ReferenceNetwork:
     def graph(self) -> Graph:
         return self._graph.with_weights(self._graph.weights.copy())
 
-    def best(self, observation: Doubles, allowed: Mask, scale: float) -> tuple[int, float]:
+    def best(self, observation: Doubles, action_mask: Mask, scale: float) -> tuple[int, float]:
         sums = self._graph.output_sums(observation)
-        action = int(greedy(sums, allowed, scale))
+        action = int(greedy(sums, action_mask, scale))
         return action, float(sigmoid(sums[action]))
 
-    def forget(self) -> None:
+    def clear_traces(self) -> None:
         self._traces[:] = 0
 
     @np.errstate(all="ignore")
@@ -27,11 +27,11 @@ class ReferenceNetwork:
         """TD(λ) with accumulating traces: e ← γλ·e + ∇output, then w ← w + α·(target - output)·e."""
         graph = self._graph
         signals = graph.signals(observation)[1]
-        slopes = np.zeros_like(signals)  # of the action's output, against each unit's sum
+        grads = np.zeros_like(signals)  # of the action's output, against each unit's sum
         played = graph.inputs + 1 + action
         for unit, genes in reversed(graph.arrivals):
-            slopes[unit] = (slopes[unit] + (unit == played)) * signals[unit] * (1 - signals[unit])
-            slopes[graph.places[0, genes]] += slopes[unit] * graph.weights[genes]
-        gradient = graph.enabled * signals[graph.places[0]] * slopes[graph.places[1]]
+            grads[unit] = (grads[unit] + (unit == played)) * signals[unit] * (1 - signals[unit])
+            grads[graph.places[0, genes]] += grads[unit] * graph.weights[genes]
+        gradient = graph.enabled * signals[graph.places[0]] * grads[graph.places[1]]
         self._traces = decay * self._traces + gradient
         graph.weights[:] += rate * (target - signals[played]) * self._traces

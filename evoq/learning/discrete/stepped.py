@@ -6,22 +6,31 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from evoq.arrays import Doubles, Mask
-from evoq.learning.discrete.player import CHOSEN, Chooser, Lesson, Player, Tally, Turns, learning_rate, record
-from evoq.learning.learner import Pulse
+from evoq.jit import OnTick
+from evoq.learning.discrete.learner import (
+    CHOSEN,
+    Chooser,
+    EpisodeSchedule,
+    EpisodeStats,
+    QConfig,
+    QLearner,
+    learning_rate,
+    record,
+)
 from evoq.networks.graph import Graph
-from evoq.tasks.base import Task
+from evoq.tasks.base import Environment
 from evoq.tasks.discrete import MODULUS, next_key
 
-PULSE_STEPS = 100
+TICK_STEPS = 100
 
 
 class Network(Protocol):
     def graph(self) -> Graph: ...
 
-    def best(self, observation: Doubles, allowed: Mask, scale: float) -> tuple[int, float]:
+    def best(self, observation: Doubles, action_mask: Mask, scale: float) -> tuple[int, float]:
         """The allowed action of highest value, and its output."""
 
-    def forget(self) -> None:
+    def clear_traces(self) -> None:
         """Clear the eligibility traces."""
 
     def learn(self, observation: Doubles, action: int, target: float, rate: float, decay: float) -> None:
@@ -30,43 +39,48 @@ class Network(Protocol):
 
 class Step(NamedTuple):
     observation: Doubles
-    allowed: Mask
+    action_mask: Mask
     action: int
     reward: float
 
 
 def episode(
-    network: Network, task: Task, start: Doubles, lesson: Lesson, rate: float, key: int
+    network: Network, task: Environment, initial_state: Doubles, config: QConfig, rate: float, key: int
 ) -> Iterator[Step]:
     """Algorithm 3 of Whiteson and Stone (2006): the next action is chosen before the last is learned from."""
-    episodes, active = task.begin(start[None], np.array([task.parameters])), np.ones(1, bool)
-    anything, decay = np.ones((1, task.info.choices), bool), lesson.discount * lesson.trace_decay
-    network.forget()
+    episodes, active = task.reset(initial_state[None], np.array([task.parameters])), np.ones(1, bool)
+    anything, decay = np.ones((1, task.info.n_actions), bool), config.discount * config.trace_decay
+    network.clear_traces()
     observations, last, truncated = episodes.observations, None, False
     while True:
-        observation, allowed = observations[0].astype(np.float64), getattr(episodes, "allowed", anything)[0]
-        action, output = network.best(observation, allowed, lesson.scale)
+        observation, action_mask = (
+            observations[0].astype(np.float64),
+            getattr(episodes, "action_mask", anything)[0],
+        )
+        action, output = network.best(observation, action_mask, config.scale)
         if last and rate:
-            target = last.reward / lesson.scale + lesson.discount * output
+            target = last.reward / config.scale + config.discount * output
             network.learn(last.observation, last.action, target, rate, decay)
         if truncated:
             return
         key = next_key(key)
-        if key < lesson.exploration * MODULUS:
-            options = allowed.nonzero()[0]
+        if key < config.exploration * MODULUS:
+            options = action_mask.nonzero()[0]
             action = int(options[key % len(options)])
-        outcome = episodes.step(np.full((1, 1), action, np.float32), active)
-        observations, truncated = outcome.observations, bool(outcome.truncated[0])
-        yield (last := Step(observation, allowed, action, float(outcome.rewards[0])))
-        if outcome.terminated[0]:
+        result = episodes.step(np.full((1, 1), action, np.float32), active)
+        observations, truncated = result.observations, bool(result.truncated[0])
+        yield (last := Step(observation, action_mask, action, float(result.rewards[0])))
+        if result.terminated[0]:
             if rate:
-                network.learn(observation, action, last.reward / lesson.scale, rate, decay)
+                network.learn(observation, action, last.reward / config.scale, rate, decay)
             return
 
 
-class SteppedPlayer(Player):
-    def __init__(self, task: Task, build: Callable[[Graph], Network], choose: Chooser, pulse: Pulse) -> None:
-        self._task, self._build, self._choose, self._pulse = task, build, choose, pulse
+class SteppedQLearner(QLearner):
+    def __init__(
+        self, task: Environment, build: Callable[[Graph], Network], choose: Chooser, on_tick: OnTick
+    ) -> None:
+        self._task, self._build, self._choose, self._on_tick = task, build, choose, on_tick
         self._networks: list[Network] = []
 
     def load(self, graphs: list[Graph]) -> None:
@@ -75,18 +89,18 @@ class SteppedPlayer(Player):
     def graphs(self) -> list[Graph]:
         return [network.graph() for network in self._networks]
 
-    def play(self, turns: Turns, lesson: Lesson) -> Tally:
-        self.tally = tally = Tally.blank(len(self._networks))
+    def run(self, schedule: EpisodeSchedule, config: QConfig) -> EpisodeStats:
+        self.stats = stats = EpisodeStats.blank(len(self._networks))
         notes, last = np.zeros(len(self._networks) + 1), -1
-        for member, start, key, draw in zip(
-            turns.members, turns.starts, turns.keys, turns.draws, strict=True
+        for member, initial_state, key, draw in zip(
+            schedule.members, schedule.initial_states, schedule.keys, schedule.draws, strict=True
         ):
             if member == CHOSEN:
-                member = last = self._choose(turns.rule, tally.means, notes, last, draw)
-            rate, total, steps = learning_rate(lesson, tally.episodes[member]), 0.0, 0
-            for step in episode(self._networks[member], self._task, start, lesson, rate, int(key)):
-                if steps % PULSE_STEPS == 0:
-                    self._pulse()
+                member = last = self._choose(schedule.rule, stats.means, notes, last, draw)
+            rate, total, steps = learning_rate(config, stats.episodes[member]), 0.0, 0
+            for step in episode(self._networks[member], self._task, initial_state, config, rate, int(key)):
+                if steps % TICK_STEPS == 0:
+                    self._on_tick()
                 total, steps = total + step.reward, steps + 1
-            record(tally, member, total, steps, rate > 0)
-        return tally
+            record(stats, member, total, steps, rate > 0)
+        return stats

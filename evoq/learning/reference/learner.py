@@ -1,72 +1,87 @@
-"""Actor fitting (Leite et al. 2020) and the Bellman update, for any shape on any device."""
+"""Actor fitting (Leite et al. 2020) and the Bellman update, for any shape on any device.
+
+To try another rule, subclass `ReferenceLearner` and name the subclass as the `rule` of a `LearnerSpec`.
+"""
+
+from collections.abc import Callable
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from evoq.arrays import Floats, Integers, Mask
-from evoq.learning.learner import Script
-from evoq.learning.plan import TARGET, WEIGHTS, Bellman
-from evoq.learning.reference.rules import adam_step, policy, quality
+from evoq.learning.learner import Draws
+from evoq.learning.reference.rules import actor_loss, adam, policy, q_value, soft_update, td_loss, td_target
+from evoq.learning.spec import MEAN, SQUARE, TARGET, WEIGHTS, TDConfig
 from evoq.learning.tensors import TensorLearner
 
 
 class ReferenceLearner(TensorLearner):
+    actor_loss = staticmethod(actor_loss)
+    td_target = staticmethod(td_target)
+    td_loss = staticmethod(td_loss)
+
     def act(self, observations: Floats) -> Floats:
         actors = self.arrays["actor"][:, WEIGHTS]
-        return self._to_host(policy(self.plan.actor, actors, self._to_device(observations)))
+        return self._to_host(policy(self.spec.actor, actors, self._to_device(observations)))
 
-    def learn(self, rows: Floats, active: Mask, script: Script, step: int) -> None:
-        plan, rule, replay = self.plan, self.plan.bellman, self.arrays["replay"]
-        replay[np.flatnonzero(active), self.steps[active] % plan.capacity] = self._to_device(rows[active])
+    def learn(self, rows: Floats, active: Mask, draws: Draws, step: int) -> None:
+        spec, td, replay = self.spec, self.spec.td, self.arrays["replay"]
+        replay[np.flatnonzero(active), self.steps[active] % spec.capacity] = self._to_device(rows[active])
         self.steps += active
-        clock = self.steps - plan.warmup
-        who = np.flatnonzero(active & (clock > 0))
-        batch = replay[who[:, None], script.picks[script.tracks[who], step].astype(np.int64)]
-        if rule is None:
-            self._fit_actor(who, batch, batch, clock[who])
+        updates = self.steps - spec.warmup
+        who = np.flatnonzero(active & (updates > 0))
+        batch = replay[who[:, None], draws.replay_indices[draws.tracks[who], step].astype(np.int64)]
+        if td is None:
+            self.update_actor(who, batch, batch, updates[who])
             return
-        self._fit_critics(who, rule, batch, script.smoothing[script.tracks[who], step], clock[who])
-        due = clock[who] % rule.delay == 0
+        self.update_critics(who, td, batch, draws.smoothing[draws.tracks[who], step], updates[who])
+        due = updates[who] % td.delay == 0
         who, batch = who[due], batch[np.flatnonzero(due)]
-        states, following = batch[..., : plan.observations], batch[..., -plan.observations :]
-        self._fit_actor(who, states, following if rule.judge_next_state else states, clock[who] // rule.delay)
-        for name in ["actor", *_critics(rule)]:
+        obs, next_obs = batch[..., : spec.observations], batch[..., -spec.observations :]
+        self.update_actor(who, obs, next_obs if td.judge_next_state else obs, updates[who] // td.delay)
+        for name in ["actor", *td.critics]:
             network = self.arrays[name]
-            network[who, TARGET] += rule.tau * (network[who, WEIGHTS] - network[who, TARGET])
+            network[who, TARGET] = soft_update(network[who, TARGET], network[who, WEIGHTS], td.tau)
 
-    def _fit_actor(self, who: Integers, states: Tensor, judged: Tensor, clock: Integers) -> None:
-        """Ascend Q(s, A(s))."""
-        plan, actor, critic = self.plan, self.arrays["actor"][who], self.arrays["critic"][who, WEIGHTS]
+    def update_actor(self, who: Integers, obs: Tensor, critic_obs: Tensor, step: Integers) -> None:
+        """The members `who` ascend Q(critic_obs, A(obs))."""
+        spec, critic = self.spec, self.arrays["critic"][who, WEIGHTS]
 
-        def loss(weights: Tensor) -> Tensor:
-            return -quality(plan.critic, critic, judged, policy(plan.actor, weights, states))
+        def loss(actor: Tensor) -> Tensor:
+            return self.actor_loss(q_value(spec.critic, critic, critic_obs, policy(spec.actor, actor, obs)))
 
-        adam_step(actor, loss, self.arrays["rates"][who, 0], self._to_device(clock))
-        self.arrays["actor"][who] = actor
+        self.minimise("actor", who, loss, step)
 
-    def _fit_critics(
-        self, who: Integers, rule: Bellman, batch: Tensor, smoothing: Floats, clock: Integers
+    def update_critics(
+        self, who: Integers, td: TDConfig, batch: Tensor, smoothing: Floats, step: Integers
     ) -> None:
-        """Bring Q(s, a) toward r + γ·Q'(s', A'(s')), where primes on Q and A mark the target networks."""
-        plan = self.plan
-        sizes = [plan.observations, plan.actions, 1, 1, plan.observations]
-        states, actions, rewards, continues, following = torch.split(batch, sizes, dim=-1)
-        chosen = policy(plan.actor, self.arrays["actor"][who, TARGET], following)
-        if plan.smoothed:
-            chosen = (chosen + self._to_device(smoothing)).clamp(-1, 1)
-        targets = [self.arrays[name][who, TARGET] for name in _critics(rule)]
-        future = torch.stack([quality(plan.critic, target, following, chosen) for target in targets]).amin(0)
-        goal = rewards + rule.discount * continues * future
+        """The members `who` bring Q(s, a) toward the TD target."""
+        spec = self.spec
+        sizes = [spec.observations, spec.actions, 1, 1, spec.observations]
+        obs, actions, rewards, continues, next_obs = torch.split(batch, sizes, dim=-1)
+        next_actions = policy(spec.actor, self.arrays["actor"][who, TARGET], next_obs)
+        if spec.smoothed:
+            next_actions = (next_actions + self._to_device(smoothing)).clamp(-1, 1)
+        next_q = [
+            q_value(spec.critic, self.arrays[name][who, TARGET], next_obs, next_actions)
+            for name in td.critics
+        ]
+        target = self.td_target(rewards, continues, next_q, td.discount)
 
-        def loss(weights: Tensor) -> Tensor:
-            return (quality(plan.critic, weights, states, actions) - goal) ** 2
+        def loss(critic: Tensor) -> Tensor:
+            return self.td_loss(q_value(spec.critic, critic, obs, actions), target)
 
-        for name in _critics(rule):
-            critic = self.arrays[name][who]
-            adam_step(critic, loss, self.arrays["rates"][who, 1], self._to_device(clock))
-            self.arrays[name][who] = critic
+        for name in td.critics:
+            self.minimise(name, who, loss, step)
 
-
-def _critics(rule: Bellman) -> list[str]:
-    return ["critic", "twin"] if rule.twin else ["critic"]
+    def minimise(self, name: str, who: Integers, loss: Callable[[Tensor], Tensor], step: Integers) -> None:
+        """Take one step of Adam down the batch's mean loss, in the named network of the members `who`."""
+        network, rate = self.arrays[name], self.arrays["rates"][who, int(name != "actor")]
+        weights = network[who, WEIGHTS].requires_grad_()
+        with torch.enable_grad():
+            (grads,) = torch.autograd.grad(loss(weights).mean(dim=1).sum(), weights)
+        after = adam(
+            weights.detach(), network[who, MEAN], network[who, SQUARE], grads, rate, self._to_device(step)
+        )
+        network[who, WEIGHTS], network[who, MEAN], network[who, SQUARE] = after

@@ -1,0 +1,107 @@
+"""Measures a population's fitness, keeps its best member, and gives that member its held-out score."""
+
+from dataclasses import dataclass
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+
+import numpy as np
+
+from evoq.arrays import Arrays, Doubles
+from evoq.errors import Failure
+from evoq.evolution.fitness import ranking, summary
+from evoq.tasks.base import Environment, held_out_states
+
+VISITED = 1000
+"""How many observations a champion keeps, as a sample of where it goes."""
+
+Population = TypeVar("Population", contravariant=True)
+
+
+class Policies(Protocol[Population]):
+    """How one family of networks is run greedily, with no exploration and no learning."""
+
+    task: Environment
+
+    def mean_returns(self, population: Population, states: Doubles) -> Doubles:
+        """Each member's, from the same initial states. NaN marks a member whose weights are not finite."""
+
+    def member(self, population: Population, number: int) -> Arrays:
+        """A copy of one member."""
+
+    def mean_return(self, member: Arrays, states: Doubles) -> float: ...
+
+    def exported(self, member: Arrays) -> Arrays:
+        """A champion's arrays as a run saves them, with observations that it `visited`."""
+
+
+@dataclass(frozen=True)
+class Champion:
+    """The best member, scored on the initial states that selected it and on the held-out ones."""
+
+    arrays: Arrays
+    fitness: float
+    held_out: float | None
+
+
+class Evaluation(NamedTuple):
+    """`fitness` is [members], and `training_returns` [members, episodes] if they were given."""
+
+    fitness: Doubles
+    training_returns: Doubles | None = None
+
+    @property
+    def winner(self) -> int:
+        return int(ranking(self.fitness)[0])
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        return summary(self.fitness)
+
+    @property
+    def lifetime(self) -> list[dict[str, Any]]:
+        """A row for each of the winner's training episodes."""
+        returns = [] if self.training_returns is None else self.training_returns[self.winner].tolist()
+        return [{"episode": n + 1, "return": value} for n, value in enumerate(returns)]
+
+
+class Evaluator(Generic[Population]):
+    """Fitness is the mean return from `states`. `best` is the latest winner, or the best yet if kept."""
+
+    def __init__(self, policies: Policies[Population], states: Doubles, keep_best: bool = False) -> None:
+        self.policies, self.states, self._keep_best = policies, states, keep_best
+        self.best: Arrays = {}
+        self._champion: Champion | None = None
+
+    def __call__(self, population: Population, training_returns: Doubles | None = None) -> Evaluation:
+        result = Evaluation(
+            require_finite(self.policies.mean_returns(population, self.states)), training_returns
+        )
+        fitness = result.fitness[result.winner]
+        if not (self._keep_best and self.best and fitness <= self.best["fitness"]):
+            self.restore({"fitness": np.array(fitness), **self.policies.member(population, result.winner)})
+        return result
+
+    def champion(self, final: bool) -> Champion | None:
+        """A task that is stepped in Python gets its held-out score, a thousand episodes, only if `final`."""
+        task, known = self.policies.task, self._champion
+        scored = final or task.compiled
+        if self.best and (known is None or (scored and known.held_out is None)):
+            held_out = self.policies.mean_return(self.best, held_out_states(task)) if scored else None
+            self._champion = Champion(
+                self.policies.exported(self.best), self.best["fitness"].item(), held_out
+            )
+        return self._champion
+
+    def state(self) -> Arrays:
+        return self.best
+
+    def restore(self, state: Arrays) -> None:
+        self.best, self._champion = state, None
+
+
+def require_finite(fitness: Doubles) -> Doubles:
+    """The fitness, with NaN for every broken member. Raises `Failure` if all are broken."""
+    if not np.isfinite(fitness).any():
+        raise Failure(
+            "every member's weights or returns became NaN: lower the learning rates, or check the task"
+        )
+    return np.where(np.isfinite(fitness), fitness, np.nan)

@@ -1,0 +1,93 @@
+"""What NEAT, NEAT+Q and Q-learning share: their learners, their episodes, and their evaluation."""
+
+from itertools import chain, islice
+
+import numpy as np
+
+from evoq.arrays import Arrays, Doubles, Integers
+from evoq.config.neat import NeatSettings, QLearningSettings, TemporalDifferenceSettings
+from evoq.config.seeds import Purpose, generator
+from evoq.devices.placement import Footprint
+from evoq.errors import Mistake
+from evoq.evolution.selection import choose
+from evoq.learning.backend import Backend, backends_for
+from evoq.learning.discrete.learner import EpisodeSchedule, QConfig
+from evoq.learning.discrete.reference import ReferenceNetwork
+from evoq.learning.discrete.stepped import episode
+from evoq.methods.evaluator import VISITED, Evaluator
+from evoq.networks.graph import Graph, from_arrays, to_arrays
+from evoq.tasks.base import Environment, held_out_states, random_states
+from evoq.tasks.discrete import keys_from
+
+GraphSettings = NeatSettings | QLearningSettings
+
+
+class Graphs:
+    """The `Policies` of a list of graphs, each of which takes the action of highest value."""
+
+    def __init__(self, settings: GraphSettings, task: Environment, backend: Backend) -> None:
+        self.task, self._greedy = task, QConfig(q_config(settings).scale)
+        self._learner = backend.q_learner(task, choose)
+
+    def returns_in_parts(self, graphs: list[Graph], states: Doubles) -> Doubles:
+        """Each graph's mean return from its own equal part of the states."""
+        self._learner.load(graphs)
+        return self._learner.run(EpisodeSchedule.equal(len(graphs), states), self._greedy).means
+
+    def mean_returns(self, graphs: list[Graph], states: Doubles) -> Doubles:
+        return unless_broken(self.returns_in_parts(graphs, np.tile(states, (len(graphs), 1))), graphs)
+
+    def member(self, graphs: list[Graph], number: int) -> Arrays:
+        return to_arrays([graphs[number]])
+
+    def mean_return(self, member: Arrays, states: Doubles) -> float:
+        return self.returns_in_parts(from_arrays(member), states).item()
+
+    def exported(self, member: Arrays) -> Arrays:
+        """It also has the actions that were `allowed` in the states visited, and the `value_scale`."""
+        graphs = from_arrays(member)
+        network, states = ReferenceNetwork(graphs[0]), held_out_states(self.task)
+        steps = chain.from_iterable(
+            episode(network, self.task, state, self._greedy, 0.0, 1) for state in states
+        )
+        visited, masks, _, _ = zip(*islice(steps, VISITED), strict=True)
+        visits = {"visited": np.array(visited, np.float32), "allowed": np.array(masks)}
+        return to_arrays(graphs) | visits | {"value_scale": np.array(self._greedy.scale)}
+
+
+def graph_evaluator(graphs: Graphs, settings: GraphSettings) -> Evaluator[list[Graph]]:
+    """The champion is the best that has ever been evaluated."""
+    rng = generator(settings.seed, Purpose.GRAPH_FITNESS_STATES)
+    return Evaluator(graphs, random_states(graphs.task, settings.fitness_episodes, rng), keep_best=True)
+
+
+def unless_broken(returns: Doubles, graphs: list[Graph]) -> Doubles:
+    """The returns, with NaN for graphs whose weights are not finite."""
+    return np.where([np.isfinite(graph.weights).all() for graph in graphs], returns, np.nan)
+
+
+def q_config(settings: GraphSettings) -> QConfig:
+    if not isinstance(settings, TemporalDifferenceSettings):
+        return QConfig()
+    return QConfig(
+        settings.value_scale,
+        settings.learning_rate,
+        settings.anneal_episodes,
+        settings.discount,
+        settings.trace_decay,
+        settings.exploration,
+    )
+
+
+def draw_schedule(task: Environment, members: Integers, rng: np.random.Generator) -> EpisodeSchedule:
+    keys, draws = rng.random((2, len(members)))
+    return EpisodeSchedule(members, random_states(task, len(members), rng), keys_from(keys), draws)
+
+
+def graph_footprint(settings: GraphSettings, task: Environment, weights: int, episodes: int) -> Footprint:
+    """For networks of so many weights, and so many episodes drawn at once."""
+    if not task.info.n_actions:
+        problem = f"{settings.method} needs discrete actions, and {task.info.name} has continuous ones"
+        raise Mistake(f"{problem}: use --task mountain-car or job-scheduling")
+    networks = settings.population * (5000 + 300 * weights)  # copies to run, to train, to breed and to save
+    return Footprint(host=networks + 32 * episodes * (task.uniforms + 2), backends=backends_for("q-learning"))

@@ -1,0 +1,69 @@
+"""Every kernel of the presets compiles for Ampere and Hopper, as a real launch would have it."""
+
+from contextlib import closing
+from dataclasses import replace
+
+import pytest
+
+from evoq.config.resolve import resolve
+from evoq.learning.cuda.rehearsal import small
+from evoq.methods.actors import learner_spec
+from evoq.tasks.pendulum import Pendulum
+from tests.learning.cuda.specs import PRESETS, stepped_task
+from tests.learning.cuda.worker import Worker
+
+SHARED_MEMORY = 64 * 1024  # the least of any supported card
+SINE_STACK = 64  # float64 sine keeps a few words on the stack for huge arguments
+PARKED = 32  # the wide backward strip, held to 128 registers, may park a few words around its loop
+
+
+def assert_sound(run, check):
+    assert run.keys() == check, "the start-up check must run the very same binaries"
+    for binary in run.values():
+        assert binary.shared <= SHARED_MEMORY, binary.name
+        allowed = SINE_STACK if binary.dynamics else PARKED if ".maxnreg" in binary.ptx else 0
+        assert binary.stack <= allowed, f"spills in {binary.name}"
+        assert "atom." not in binary.ptx
+        assert_well_assembled(binary)
+
+
+def assert_well_assembled(binary):
+    assert "wgmma" not in binary.ptx, "Triton 3.6's assembler gets some such products wrong"
+    assert binary.unwritten == [], binary.name
+
+
+@pytest.mark.parametrize("capability", [80, 90])
+@pytest.mark.parametrize("name", PRESETS)
+def test_presets_compile(compiled, name, capability):
+    run, check = compiled("compiler.binaries", PRESETS[name], capability, Pendulum())
+    assert_sound(run, check)
+    wide = [binary for binary in run.values() if "tf32" in binary.ptx]
+    assert bool(wide) == name.startswith("paper")
+    for binary in wide:
+        assert ("st.global.v4" if binary.name == "backward" else "cp.async.cg") in binary.ptx  # 16 bytes
+    for binary in run.values():
+        if "act" in binary.name:
+            assert "0d3FA999999999999A" in binary.ptx, "the time step, 0.05, must be a float64"
+
+
+def test_a_run_finds_what_another_process_compiled_for_its_check(compiled):
+    spec = replace(PRESETS["paper-eq"], members=16)
+    compiled("compiler.found_in_the_cache", small(spec), 90, Pendulum())
+    with closing(Worker(False, compiled.cache)) as run:
+        assert set(run("compiler.found_in_the_cache", spec, 90, Pendulum())) == {True}
+
+
+def test_the_step_at_a_time_path_compiles(compiled):
+    spec = PRESETS["paper-ddpg"]
+    assert_sound(*compiled("compiler.binaries", spec, 90, stepped_task(spec)))
+
+
+@pytest.mark.parametrize("capability", [80, 90])
+def test_quick_eqs_larger_batch_compiles(compiled, capability):
+    run, check = compiled(
+        "compiler.binaries", learner_spec(resolve("eq"), Pendulum()), capability, Pendulum()
+    )
+    assert run.keys() == check
+    for binary in run.values():
+        assert binary.shared <= SHARED_MEMORY, binary.name
+        assert_well_assembled(binary)
