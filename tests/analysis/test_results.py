@@ -76,10 +76,10 @@ def test_one_seed_is_one_run_at_any_length_and_on_any_back_end(save):
     other = amend(save("other", generations=2), "status.json", backend="reference")
     joined = evoq.analyze([short, long, other], groups={"*": "all"})
     assert [critic.left_out for critic in joined.critics] == ["repeats long", "", "repeats long"]
-    noinline = evoq.analyze([short, long, other])
-    assert noinline.members == {"eq generations=2": [0], "eq generations=3": [1]}
-    assert [pairs.pairs for pairs in noinline.q.groups] == [0, 0, 0]
-    assert "Pairs of a run with itself are left out: short with long." in noinline.notes
+    apart = evoq.analyze([short, long, other])
+    assert apart.members == {"eq generations=2": [0], "eq generations=3": [1]}
+    assert [pairs.pairs for pairs in apart.q.groups] == [0, 0, 0]
+    assert "Pairs of a run with itself are left out: short with long." in apart.notes
 
 
 def test_a_copy_does_not_count_again_under_another_label(save, runs):

@@ -57,8 +57,8 @@ def test_epsilon_greedy_picks_the_best_or_anyone():
 def test_distance_counts_excess_and_disjoint_genes_and_unlike_weights():
     short, long = genes([0, 1, 3], [1, 2, 9]), genes([0, 1, 2, 5, 6], [2, 5, 9, 9, 9])
     distances = Distances([short, long], neat(excess_distance=100, disjoint_distance=10, weight_distance=1))
-    noinline = 100 * 2 / 5 + 10 * 2 / 5 + (1 + 3) / 2
-    assert (distances.to(long).tolist(), distances.to(short).tolist()) == ([noinline, 0], [0, noinline])
+    apart = 100 * 2 / 5 + 10 * 2 / 5 + (1 + 3) / 2
+    assert (distances.to(long).tolist(), distances.to(short).tolist()) == ([apart, 0], [0, apart])
 
 
 def test_crossover_aligns_genes_and_takes_the_rest_from_the_fitter():

@@ -36,13 +36,13 @@ class Distances:
         places = places[ids]
         found = places >= 0
         matched = self._sums(found)
-        noinline = self._sums(found * np.abs(self._genes["weights"] - other.weights[places]))
+        apart = self._sums(found * np.abs(self._genes["weights"] - other.weights[places]))
         beyond_ours = len(other.ids) - np.searchsorted(other.ids, ids[self._ends - 1], side="right")
         excess = self._sums(ids > other.ids[-1]) + beyond_ours
         disjoint = lengths + len(other.ids) - 2 * matched - excess
         unmatched = settings.excess_distance * excess + settings.disjoint_distance * disjoint
         larger = np.maximum(lengths, len(other.ids))
-        return unmatched / larger + settings.weight_distance * noinline / np.maximum(matched, 1)
+        return unmatched / larger + settings.weight_distance * apart / np.maximum(matched, 1)
 
     def _sums(self, values: Array) -> Doubles:
         return np.add.reduceat(values, self._ends - self._genes["lengths"], dtype=np.float64)
