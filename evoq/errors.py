@@ -6,7 +6,14 @@ from difflib import get_close_matches
 
 
 class Mistake(ValueError):
-    """The request cannot be met as given. The message names cause and cure; the exit status is 2."""
+    """The request cannot be met as given. The message names cause and cure; the exit status is 2.
+
+    `fields` are the settings or options that could be changed to put it right, the likeliest first.
+    """
+
+    def __init__(self, message: str, *fields: str) -> None:
+        super().__init__(message)
+        self.fields = fields
 
 
 class Failure(RuntimeError):
@@ -28,7 +35,7 @@ def unknown(kind: str, name: str, choices: Collection[str], otherwise: str = "")
     alike = [choice for choice in others if choice.lower() == text.lower()]
     near = alike or get_close_matches(text, others, n=1, cutoff=0.7)
     cure = f"did you mean {near[0]}?" if near else otherwise or f"choose from {', '.join(choices)}"
-    return Mistake(f"unknown {kind} {brief(name)}: {cure}")
+    return Mistake(f"unknown {kind} {brief(name)}: {cure}", kind)
 
 
 def brief(value: object) -> str:

@@ -17,7 +17,7 @@ from evoq.config.base import (
     Widths,
 )
 from evoq.config.words import usual_spelling
-from evoq.errors import unknown
+from evoq.errors import Mistake, unknown
 
 Actor = Annotated[Widths, Field(description="The actor's hidden widths.")]
 FitnessEpisodes = Annotated[
@@ -69,7 +69,7 @@ class FittingSettings(Settings):
     @model_validator(mode="after")
     def _noise_is_stable(self) -> Self:
         if self.noise_theta * self.noise_dt > 1:
-            raise ValueError("noise_theta × noise_dt must be at most 1")
+            raise Mistake("noise_theta × noise_dt must be at most 1", "noise_theta", "noise_dt")
         return self
 
 
@@ -113,9 +113,10 @@ class EvolutionSettings(Settings):
         if self.strategy not in STRATEGIES and ":" not in self.strategy:
             raise unknown("strategy", self.strategy, [*STRATEGIES, "module:Class"])
         if self.strategy in ("cma", "sepcma") and self.population < 4:
-            raise ValueError(f"{self.strategy} needs a population of at least 4")
+            raise Mistake(f"{self.strategy} needs a population of at least 4", "population", "strategy")
         if self.elites >= self.population:
-            raise ValueError(f"elites ({self.elites}) must be fewer than population ({self.population})")
+            problem = f"elites ({self.elites}) must be fewer than population ({self.population})"
+            raise Mistake(problem, "elites", "population")
         return self
 
 

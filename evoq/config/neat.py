@@ -17,6 +17,7 @@ from evoq.config.base import (
     Settings,
     TaskName,
 )
+from evoq.errors import Mistake
 
 Weight = Annotated[float, Field(ge=0, le=1e6)]
 
@@ -58,7 +59,8 @@ class TemporalDifferenceSettings(DiscreteSettings):
     @model_validator(mode="after")
     def _values_can_differ(self) -> Self:
         if abs(self.value_scale) < 1e-30:
-            raise ValueError("value_scale cannot be 0: give it the size and sign of the worst or best return")
+            cure = "give it the size and sign of the worst or best return"
+            raise Mistake(f"value_scale cannot be 0: {cure}", "value_scale")
         return self
 
 
@@ -118,9 +120,11 @@ class NeatSettings(DiscreteSettings):
     @model_validator(mode="after")
     def _everyone_can_play(self) -> Self:
         if self.episodes_per_generation < self.population:
-            raise ValueError(
+            raise Mistake(
                 f"episodes_per_generation ({self.episodes_per_generation}) "
-                f"must be at least population ({self.population})"
+                f"must be at least population ({self.population})",
+                "episodes_per_generation",
+                "population",
             )
         return self
 

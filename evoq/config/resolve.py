@@ -74,11 +74,11 @@ def check(kind: type[Kind], values: Mapping[str, Any], noun: str, listing: str =
         first = error.errors()[0]
         reason = first["msg"].removeprefix("Value error, ").replace(" after validation", "")
         if not first["loc"]:
-            raise Mistake(reason) from None
+            raise Mistake(reason, *getattr(first.get("ctx", {}).get("error"), "fields", ())) from None
         name = str(first["loc"][0])
         reason = reason.replace("Input should", "it should").replace("Tuple should", "it should")
         reason = reason.replace("Value should", "it should").split(", unable to")[0]
-        raise Mistake(f"{name} cannot be {brief(values.get(name))}: {reason}") from None
+        raise Mistake(f"{name} cannot be {brief(values.get(name))}: {reason}", name) from None
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
