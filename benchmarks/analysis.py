@@ -37,7 +37,8 @@ def make_runs(root: Path, count: int) -> None:
             writer.append(MAIN_STREAM, rows)
             scores = {"fitness": curve[-1], "held_out": curve[-2]}
             writer.save(Checkpoint(settings.total, 0, scores, champion, {}), settings)
-            writer.publish(status="finished", progress=writer.status["progress"] | {"done": settings.total})
+            writer.status.progress.done = settings.total
+            writer.publish(status="finished")
 
 
 def row(work: str, measured: Measured, goal: str) -> tuple[str, str, str]:

@@ -39,7 +39,7 @@ def result(variant: str, task: str, seed: int) -> Result:
     method, settings = VARIANTS[variant]
     with scratch() as folder:
         run = evoq.run(method, "paper", runs=folder, task=task, seed=seed, **settings)
-        return Result(run.state()["champion"]["held_out"], final_return(run), run.metrics[19]["return_mean"])
+        return Result(run.state().champion.held_out, final_return(run), run.metrics[19]["return_mean"])
 
 
 def figure(value: float) -> str:
@@ -69,7 +69,7 @@ def quick(seeds: int) -> Iterator[tuple[str, ...]]:
     def champion(task: str, seed: int, **settings: Any) -> float:
         with scratch() as folder:
             run = evoq.run("qlearning", runs=folder, task=task, seed=seed, **settings)
-            return float(run.state()["champion"]["held_out"])
+            return float(run.state().champion.held_out)
 
     for task in (CAR, JOBS, "CartPole-v1"):
         trained = ", ".join(figure(champion(task, seed)) for seed in range(seeds))

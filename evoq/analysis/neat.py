@@ -237,7 +237,7 @@ def final_return(run: Run) -> float | None:
 def beside_published(run: Run) -> list[Comparison]:
     """The paper's figures are for the `paper` preset; None where it has none for this method and task."""
     name, task = variant(run.config), run.task.name
-    held_out = run.state()["champion"]["held_out"]
+    held_out = run.state().champion.held_out
     return [
         Comparison(
             f"{name}: reward per episode at the end", final_return(run), PUBLISHED.get(name, {}).get(task)

@@ -12,7 +12,6 @@ from evoq.analysis.groups import INCIDENTAL, Labels, groups_of, names_of
 from evoq.arrays import Array
 from evoq.config.base import Settings
 from evoq.errors import Damaged, Mistake, first_line
-from evoq.store.damage import damage_of
 from evoq.store.run import Run
 
 UNREADABLE = (Damaged, OSError, LookupError, TypeError, ValueError, AttributeError)
@@ -147,7 +146,7 @@ def _decisive(config: Settings) -> dict[str, Any]:
 
 def _caveat(result: Result) -> str:
     """A sentence on a run that is unfinished, or damaged in a part that was not needed. Otherwise ""."""
-    error = result.summary["error"] or damage_of(result.run)
+    error = result.summary["error"] or result.run.damage()
     if not result.left_out:
         return f"{result.name} counts, though it is damaged: {error}." if error else ""
     state = f"{result.name} is {result.left_out}" + (f" ({error})" if error else "")

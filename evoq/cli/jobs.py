@@ -20,7 +20,7 @@ def watch(pattern: OneRun, runs: Runs = None, json: Json = False) -> None:
 
     run = select_one(runs_folder(runs), pattern)
     with showing_progress(run.name) as audience:
-        while (state := run.state())["status"] in ACTIVE:
+        while (state := run.state()).status in ACTIVE:
             audience.progress(state)
             time.sleep(0.25)
     summary = run.summary()
@@ -49,8 +49,7 @@ def stop(patterns: SomeRuns, runs: Runs = None) -> None:
     for run in chosen:
         await_stop(run)
         state = run.state()
-        where = "{unit} {done} of {total}".format(**state["progress"])
-        say(f"{run.name} {'' if run in asked + theirs else 'was already '}{state['status']} at {where}")
+        say(f"{run.name} {'' if run in asked + theirs else 'was already '}{state.status} at {state.progress}")
     if damage:
         raise damage
 

@@ -6,30 +6,30 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
 
-from evoq.cli.output import say, waiting_reason
+from evoq.cli.output import say
 from evoq.config.words import duration, printable, score
+from evoq.store.status import Status
 from evoq.worker.loop import Audience
 
 LONGEST_SILENCE = 300.0
 
 
-def describe(status: dict[str, Any]) -> str:
-    progress = status["progress"]
-    if status["status"] == "queued":
-        return f"queued: {reason}" if (reason := waiting_reason(status)) else "queued"
-    parts = [f"{progress['unit']} {progress['done']}/{progress['total']}"]
-    if status["best"] is not None:
-        parts.append(f"best {score(status['best'])}")
-    if progress["seconds_left"] is not None:
-        parts.append(f"{duration(progress['seconds_left'])} left")
+def describe(status: Status) -> str:
+    progress = status.progress
+    if status.status == "queued":
+        return f"queued: {status.reason}" if status.reason else "queued"
+    parts = [f"{progress.unit} {progress.done}/{progress.total}"]
+    if status.best is not None:
+        parts.append(f"best {score(status.best)}")
+    if progress.seconds_left is not None:
+        parts.append(f"{duration(progress.seconds_left)} left")
     return ", ".join(parts)
 
 
-def _gist(status: dict[str, Any]) -> str:
+def _gist(status: Status) -> str:
     """Why a run waits, without the amounts, which change all the time."""
-    return re.sub(r"[0-9.,]+", "", waiting_reason(status))
+    return re.sub(r"[0-9.,]+", "", status.reason or "")
 
 
 class Lines(Audience):
@@ -40,11 +40,11 @@ class Lines(Audience):
         self._first: int | None = None
         self._waiting = ""
 
-    def progress(self, status: dict[str, Any]) -> None:
-        done, total = status["progress"]["done"], status["progress"]["total"]
+    def progress(self, status: Status) -> None:
+        done, total = status.progress.done, status.progress.total
         self._first = done if self._first is None else self._first
-        stage = status["status"] != "queued", done > self._first, 10 * done // max(total, 1)
-        if status["status"] == "queued" and _gist(status) != self._waiting:
+        stage = status.status != "queued", done > self._first, 10 * done // max(total, 1)
+        if status.status == "queued" and _gist(status) != self._waiting:
             self._waiting, self._said = _gist(status), -math.inf
         if stage > self._stage or time.monotonic() - self._said > LONGEST_SILENCE:
             self._stage, self._said = stage, time.monotonic()
@@ -67,14 +67,14 @@ class Bar(Audience):
         self.bar = Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=5)
         self._task = self.bar.add_task(printable(name), total=None, text="preparing kernels")
 
-    def progress(self, status: dict[str, Any]) -> None:
-        progress = status["progress"]
-        if status["status"] == "queued" or not status["seconds"]["train"]:
-            text = describe(status) if status["status"] == "queued" else "preparing kernels"
+    def progress(self, status: Status) -> None:
+        progress = status.progress
+        if status.status == "queued" or not status.seconds.train:
+            text = describe(status) if status.status == "queued" else "preparing kernels"
             self.bar.update(self._task, text=printable(text))
         else:
-            completed = progress["done"] + progress["fraction"]
-            self.bar.update(self._task, total=progress["total"], completed=completed, text=describe(status))
+            completed = progress.done + progress.fraction
+            self.bar.update(self._task, total=progress.total, completed=completed, text=describe(status))
 
     def notice(self, line: str) -> None:
         with suppress(OSError):

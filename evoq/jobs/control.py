@@ -8,7 +8,7 @@ from evoq.store.folders import is_live
 from evoq.store.format import LOCK, STOP
 from evoq.store.liveness import beats_elsewhere, try_lock
 from evoq.store.run import Run
-from evoq.store.tickets import ticket_of
+from evoq.store.squeue import slurm_job_of
 
 PATIENCE_SECONDS = 60.0
 
@@ -30,15 +30,15 @@ def request_stops(runs: Iterable[Run]) -> list[Run]:
 def _withdraw(run: Run) -> None:
     """Cancel the job of a run that waits in Slurm's queue, where no process would see the request."""
     status = run.last_word()
-    ticket = ticket_of(run.path, status)
-    if ticket is None or (status["status"] == "running" and beats_elsewhere(run.path, status)):
+    ticket = slurm_job_of(run.path, status)
+    if ticket is None or (status.status == "running" and beats_elsewhere(run.path, status)):
         return
     if lock := try_lock(run.path / LOCK):
         from evoq.jobs.slurm import cancel
         from evoq.store.writer import Writer
 
         with Writer(run, lock) as writer:
-            if writer.status["status"] not in ("finished", "failed"):
+            if writer.status.status not in ("finished", "failed"):
                 writer.log("stopped, and its Slurm job cancelled")
                 writer.publish(status="stopped", job=None)
                 cancel(ticket)
@@ -50,7 +50,7 @@ def await_stop(run: Run) -> None:
         if time.monotonic() > deadline:
             state = run.last_word()
             raise Failure(
-                f"{run.name} has not stopped yet: its worker is process {state['pid']} on {state['host']}"
+                f"{run.name} has not stopped yet: its worker is process {state.pid} on {state.host}"
             )
         time.sleep(0.05)
         _withdraw(run)  # its job may have gone back to the queue just before the request

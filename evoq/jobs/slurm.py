@@ -12,7 +12,8 @@ from pydantic import AfterValidator, Field
 
 from evoq.config.base import Checked
 from evoq.errors import Mistake
-from evoq.store.tickets import Ticket, call_slurm, jobs_named, slurm_environment
+from evoq.store.squeue import call_slurm, jobs_named, slurm_environment
+from evoq.store.status import SlurmJob
 
 OURS = (
     *("array", "job-name", "output", "error", "signal", "no-requeue", "wrap", "nodes", "ntasks"),
@@ -123,15 +124,15 @@ def check_script(script: str, flags: dict[str, str | int | bool]) -> None:
         )
 
 
-def cancel(ticket: Ticket) -> None:
+def cancel(ticket: SlurmJob) -> None:
     """If Slurm misses this, the job finds its run stopped and ends at once."""
     if job := (jobs_named(ticket.name) or {}).get(ticket.place):
         with suppress(OSError, subprocess.SubprocessError):
-            call_slurm("scancel", job.id)
+            call_slurm("scancel", job[0])
 
 
-def requeue(ticket: Ticket) -> None:
+def requeue(ticket: SlurmJob) -> None:
     """Requeue a job, unless Slurm is ending it: then it was cancelled, or is requeued already."""
     job = (jobs_named(ticket.name) or {}).get(ticket.place)
-    if job and job.state == "RUNNING":
-        subprocess.run(["scontrol", "requeue", job.id], env=slurm_environment(), check=False)
+    if job and job[1] == "RUNNING":
+        subprocess.run(["scontrol", "requeue", job[0]], env=slurm_environment(), check=False)

@@ -14,6 +14,9 @@ if TYPE_CHECKING:
     from evoq.arrays import Array, Arrays
 
 
+NO_SCORES: dict[str, float | None] = {"fitness": None, "held_out": None}
+
+
 class Checkpoint(NamedTuple):
     """A run between two units. `scores` are the champion's; `state` is the method's."""
 
@@ -50,7 +53,7 @@ def read_checkpoint(folder: Path, with_state: bool = False) -> tuple[Checkpoint,
 
     path = folder / names.CHECKPOINT
     if not path.exists():
-        return Checkpoint(0, 0, {"fitness": None, "held_out": None}, {}, {}), {}
+        return Checkpoint(0, 0, NO_SCORES, {}, {}), {}
     arrays, saved = read_arrays(path, only="" if with_state else "champion.")
     notes = _completed(saved, path)
     sums = notes["checksums"]

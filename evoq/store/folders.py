@@ -14,9 +14,10 @@ from evoq.config.words import natural_order
 from evoq.errors import Damaged, Mistake, unknown
 from evoq.store import format as names
 from evoq.store.inode import has_inode
-from evoq.store.liveness import ACTIVE, has_worker, try_lock
+from evoq.store.liveness import ACTIVE, has_process, try_lock
 from evoq.store.roster import Member, Roster
 from evoq.store.run import Run
+from evoq.store.squeue import awaits_job
 
 PathLike = str | os.PathLike[str]
 
@@ -200,7 +201,9 @@ def _matching(root: Path, pattern: str) -> list[Run]:
 
 
 def is_live(run: Run) -> bool:
-    return has_worker(run.path, run.last_word())
+    """Whether a process has the run, or Slurm will start one."""
+    status = run.last_word()
+    return has_process(run.path, status) or awaits_job(run.path, status)
 
 
 def require_idle(run: Run) -> None:

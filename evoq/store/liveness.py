@@ -5,17 +5,25 @@ a reused process id nor a copy of the folder can fake it. Another host's locks m
 a worker also touches that file as a heartbeat, which is judged by the shared disk's clock, not by ours.
 """
 
+from __future__ import annotations
+
 import fcntl
+import json
 import os
 import socket
 import tempfile
 import time
 from functools import lru_cache
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING
 
-from evoq.store.format import LOCK
-from evoq.store.tickets import awaits_job
+from evoq.errors import Damaged
+from evoq.store.files import read_table
+from evoq.store.format import LOCK, STATUS
+from evoq.store.squeue import awaits_job
+
+if TYPE_CHECKING:
+    from evoq.store.status import Status
 
 HEARTBEAT_SECONDS = 1.0
 SILENCE_SECONDS = 8.0
@@ -46,17 +54,34 @@ def is_held(path: Path) -> bool:
     return False
 
 
-def has_worker(folder: Path, status: dict[str, Any]) -> bool:
-    """Whether a process has the run, or Slurm will start one."""
-    return has_process(folder, status) or awaits_job(folder, status)
+def read_status(folder: Path) -> Status:
+    from evoq.store.status import Status  # pydantic takes as long to load as all of `evoq --help`
+
+    try:
+        return Status.model_validate(read_table(folder / STATUS, json.loads))
+    except Damaged as error:
+        return Status(error=str(error))
 
 
-def has_process(folder: Path, status: dict[str, Any]) -> bool:
+def current_status(folder: Path) -> Status:
+    status = read_status(folder)
+    if status.status in ACTIVE and has_process(folder, status):
+        return status
+    if awaits_job(folder, status):
+        status.status, status.progress.seconds_left = "queued", None
+    elif status.status in ACTIVE:
+        if (latest := read_status(folder)) != status:  # it has ended well, or been resumed, meanwhile
+            return latest
+        status.status, status.progress.seconds_left = "crashed", None
+    return status
+
+
+def has_process(folder: Path, status: Status) -> bool:
     return is_held(folder / LOCK) or beats_elsewhere(folder, status)
 
 
-def beats_elsewhere(folder: Path, status: dict[str, Any]) -> bool:
-    if status["status"] not in ACTIVE or status["host"] == socket.gethostname():
+def beats_elsewhere(folder: Path, status: Status) -> bool:
+    if status.status not in ACTIVE or status.host == socket.gethostname():
         return False
     try:
         with (folder / LOCK).open("rb") as file:  # opening makes NFS fetch the time afresh

@@ -10,6 +10,7 @@ from evoq.store import format as names
 from evoq.store.checkpoint import read_checkpoint
 from evoq.store.files import read_arrays
 from evoq.store.run import Run
+from evoq.store.status import Completion, Scores
 from evoq.store.writer import Writer
 
 Mend = tuple[str, Callable[[], None]]
@@ -24,12 +25,12 @@ def mends_for(writer: Writer) -> list[Mend]:
         mends.append((f"its {names.CONFIG} was cut short", partial(writer.configure, run.config)))
     if _lacks_champion(run, checkpoint.champion):
         mends.append((f"its {names.CHAMPION} was damaged or missing", partial(writer.crown, checkpoint)))
-    if writer.status["status"] == "finished":
+    if writer.status.status == "finished":
         run.champion  # noqa: B018 (reading it is the check)
         for stream in names.STREAMS:
             run.check_stream(stream)
             run.rows_from(0, stream)
-    elif not writer.status["heartbeat"] and _recall_finish(writer):
+    elif not writer.status.heartbeat and _recall_finish(writer):
         mends.append((f"its {names.STATUS} was damaged or missing", writer.publish))
     else:
         writer.check_saved(notes)
@@ -58,9 +59,8 @@ def _recall_finish(writer: Writer) -> bool:
         scores, updates = read_arrays(run.path / names.CHAMPION)[1], rows[-1]["updates"]
     else:
         return False
-    progress = {"done": settings.total, "total": settings.total, "unit": settings.unit}
-    writer.status.update(
-        status="finished", error=None, champion=scores, updates=updates, best=scores["fitness"]
-    )
-    writer.status["progress"] |= progress
+    status = writer.status
+    status.status, status.error, status.updates, status.best = "finished", None, updates, scores["fitness"]
+    status.champion = Scores.model_validate(scores)
+    status.progress = Completion(done=settings.total, total=settings.total, unit=settings.unit)
     return True

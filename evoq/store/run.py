@@ -12,58 +12,22 @@ from typing import TYPE_CHECKING, Any
 from evoq.errors import Damaged, Mistake, unknown
 from evoq.store import format as names
 from evoq.store.checkpoint import read_checkpoint
-from evoq.store.damage import check_stream, config_values, damage_of
+from evoq.store.damage import check_results, check_stream, config_values
 from evoq.store.files import read_arrays, read_table
-from evoq.store.liveness import ACTIVE, has_process
+from evoq.store.liveness import current_status, read_status
 from evoq.store.roster import Roster
-from evoq.store.tickets import awaits_job
 
 if TYPE_CHECKING:
     from evoq.arrays import Arrays, Floats
     from evoq.config.base import Settings
+    from evoq.store.status import Status
     from evoq.tasks.base import TaskInfo
 
 Row = dict[str, Any]
 
-_MEASURED = ("fitness", "held_out", "best", "seconds_left", "fraction", "compile", "train", "heartbeat")
-
 
 class NotTrained(Mistake, Damaged):
     """A study was asked for what only its runs have. Whatever skips unreadable runs skips it too."""
-
-
-def blank_status() -> dict[str, Any]:
-    """Every entry of status.json, as it stands when nothing is known."""
-    return {
-        "status": "crashed",
-        "error": None,
-        "failed_in_code": False,
-        "reason": None,
-        "backend": None,
-        "device": None,
-        "progress": {"done": 0, "total": 0, "unit": "step", "fraction": 0.0, "seconds_left": None},
-        "champion": {"fitness": None, "held_out": None},
-        "best": None,
-        "updates": 0,
-        "seconds": {"compile": 0.0, "train": 0.0},
-        "attempt": 0,
-        "host": "",
-        "pid": 0,
-        "heartbeat": 0.0,
-        "job": None,
-    }
-
-
-def _sound(saved: dict[str, Any], usual: dict[str, Any]) -> dict[str, Any]:
-    """The saved entries, with the usual one in place of any that is missing or of the wrong type."""
-    sound = dict(usual)
-    for key, blank in usual.items():
-        kinds = (float, int) if key in _MEASURED else type(blank)
-        if isinstance(blank, dict) and isinstance(saved.get(key), dict):
-            sound[key] = _sound(saved[key], blank)
-        elif key in saved and (isinstance(saved[key], kinds) or (blank is None and key not in _MEASURED)):
-            sound[key] = saved[key]
-    return sound
 
 
 class Run:
@@ -143,7 +107,7 @@ class Run:
         from evoq.config.resolve import validate
 
         self._require_trained()
-        values = config_values(self)[0]
+        values = config_values(self.path, self.manifest)[0]
         try:
             return validate(values)
         except Mistake as error:
@@ -152,49 +116,35 @@ class Run:
     @property
     def config_is_cut(self) -> bool:
         """If so, `config` comes from a copy in another of the run's files."""
-        return config_values(self)[1]
+        return config_values(self.path, self.manifest)[1]
 
     @property
     def status(self) -> str:
         """queued, running, stopped, crashed, failed or finished."""
-        return str(self.state()["status"])
+        return self.state().status
 
-    def state(self) -> dict[str, Any]:
-        """The worker's last word, with `crashed` in place of a claim to be at work that is no longer true."""
-        state = self.last_word()
-        claims_work = state["status"] in ACTIVE
-        if claims_work and has_process(self.path, state):
-            return state
-        if awaits_job(self.path, state):
-            state["status"], state["progress"]["seconds_left"] = "queued", None
-        elif claims_work:
-            latest = self.last_word()  # it may have ended well, or been resumed, since the first reading
-            if latest == state:
-                latest["status"], latest["progress"]["seconds_left"] = "crashed", None
-            return latest
-        return state
+    def state(self) -> Status:
+        """The status, which is `crashed` if it claims a worker that has gone."""
+        return current_status(self.path)
 
-    def last_word(self) -> dict[str, Any]:
-        """status.json. It only reports, so a run that has lost it is whole, and can be resumed."""
-        state = blank_status()
-        try:
-            saved = read_table(self.path / names.STATUS, json.loads)
-        except Damaged as error:
-            return state | {"error": str(error)}
-        return _sound(saved, state)
+    def last_word(self) -> Status:
+        """The status as it was last written."""
+        return read_status(self.path)
 
     def summary(self) -> dict[str, Any]:
         """What `--json` prints. It never raises: a damaged run is `failed`, with the reason in `error`."""
         known = {"name": self.name, "path": str(self.path), "id": None, "method": None, "created": None}
         try:
             known |= {key: self.manifest.get(key) for key in ("id", "method", "created")}
-            config, cut = config_values(self)
-            summary = known | self.state() | {"config": config}
+            config, cut = config_values(self.path, self.manifest)
+            summary = known | self.state().model_dump() | {"config": config}
             if cut and not summary["error"]:
                 summary["error"] = f"{names.CONFIG} is cut short; `evoq resume` restores it from a copy"
             return summary | self._findings() if self.is_study else summary
         except Damaged as error:
-            return known | blank_status() | {"status": "failed", "error": str(error), "config": {}}
+            from evoq.store.status import Status
+
+            return known | Status(status="failed", error=str(error)).model_dump() | {"config": {}}
 
     def _findings(self) -> dict[str, Any]:
         roster, report = Roster.read(self.path), self.path / names.REPORT
@@ -222,10 +172,15 @@ class Run:
         return self.rows_from(0, stream)[0]
 
     def check_stream(self, stream: str) -> None:
-        check_stream(self, stream)
+        check_stream(self.path, self.method, stream)
 
     def damage(self) -> str | None:
-        return damage_of(self)
+        """The first thing that is wrong with the run's results, as far as their sizes show."""
+        try:
+            check_results(self.path, self.method)
+        except Damaged as error:
+            return str(error)
+        return None
 
     def rows_from(self, offset: int, stream: str = names.MAIN_STREAM) -> tuple[list[Row], int]:
         """Whole rows from a byte offset on, and the offset after them.
@@ -256,7 +211,7 @@ class Run:
                 return copy
             if (self.path / names.CHAMPION).exists():
                 raise
-        if (state := self.last_word())["status"] == "finished" and state["progress"]["done"]:
+        if (state := self.last_word()).status == "finished" and state.progress.done:
             raise Damaged(
                 f"{self.name} has lost its champion and its checkpoint: restore one, or run it anew"
             )

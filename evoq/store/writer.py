@@ -24,7 +24,8 @@ from evoq.store.checkpoint import Checkpoint, read_checkpoint, saved_length, wri
 from evoq.store.files import sync, to_json, write_arrays, write_text
 from evoq.store.folders import claim_idle, taken
 from evoq.store.handle import FolderHandle
-from evoq.store.run import Row, Run, blank_status
+from evoq.store.run import Row, Run
+from evoq.store.status import Scores, Status
 from evoq.tasks.base import TaskInfo
 
 __all__ = ["Checkpoint", "Conclusion", "FolderGone", "Writer", "versions"]
@@ -120,7 +121,7 @@ class Writer:
             write_text(draft, names.MANIFEST, to_json(manifest, indent=1))
             if inputs:
                 write_arrays(draft, names.INPUTS, inputs)
-            writer.status = blank_status()
+            writer.status = Status()
             writer.configure(settings)
             writer.publish(status="queued", **status)
             draft.rename(folder)
@@ -158,7 +159,7 @@ class Writer:
 
     def configure(self, settings: Settings) -> None:
         write_text(self.folder, names.CONFIG, to_toml(settings))
-        self.status["progress"] = self.status["progress"] | {"total": settings.total, "unit": settings.unit}
+        self.status.progress.total, self.status.progress.unit = settings.total, settings.unit
 
     def record_code(self, code: str | None, done: int) -> None:
         """Record the digest of the code that trains the run after unit `done`, if that is news."""
@@ -168,16 +169,16 @@ class Writer:
             versions[done] = code
         if versions != before:
             write_text(self.folder, names.REPAIRS, to_json(versions, indent=1))
-            self.log(
-                f"the code of its task or strategy changed after {self.status['progress']['unit']} {done}"
-            )
+            self.log(f"the code of its task or strategy changed after {self.status.progress.unit} {done}")
 
     def publish(self, **changes: Any) -> None:
         """Write `status`, with these changes and a fresh heartbeat. Any thread may call it."""
         with self._publishing:
             self.beat()
-            self.status.update(changes, host=socket.gethostname(), pid=os.getpid(), heartbeat=time.time())
-            write_text(self.folder, names.STATUS, to_json(dict(self.status), indent=1))
+            changes |= {"host": socket.gethostname(), "pid": os.getpid(), "heartbeat": time.time()}
+            for name, value in changes.items():
+                setattr(self.status, name, value)
+            write_text(self.folder, names.STATUS, to_json(self.status.model_dump(), indent=1))
 
     def log(self, line: str) -> None:
         with suppress(OSError, FolderGone), (self.folder / names.LOG).open("a", encoding="utf-8") as file:
@@ -281,7 +282,7 @@ class Writer:
             write_arrays(self.folder, names.CHAMPION, checkpoint.champion, checkpoint.scores)
         else:
             (self.folder / names.CHAMPION).unlink(missing_ok=True)
-        self.status["champion"] = checkpoint.scores
+        self.status.champion = Scores.model_validate(checkpoint.scores)
 
     def _stream_files(self) -> list[Path]:
         paths = (self.folder / names.stream_file(stream) for stream in sorted(names.STREAMS))

@@ -21,14 +21,13 @@ from evoq.config.resolve import validate
 from evoq.config.words import score
 from evoq.errors import Damaged, Failure, Mistake, Stopped, first_line
 from evoq.jobs.control import await_stop, request_stops
-from evoq.store.damage import damage_of
 from evoq.store.folders import claim_idle, is_live, locate
 from evoq.store.format import CHECKPOINT, LOCK, LOG, MAIN_STREAM, METRICS, PLAN, REPORT, stream_file
 from evoq.store.inode import inode_of
 from evoq.store.liveness import ACTIVE
 from evoq.store.roster import Member
 from evoq.store.run import Run
-from evoq.store.tickets import awaits_job
+from evoq.store.squeue import awaits_job
 from evoq.studies.folder import (
     Register,
     StudyWriter,
@@ -103,7 +102,7 @@ class Conductor:
         self._finished: set[str | None] = set()
         self._ended = 0
         self._beating = ExitStack()
-        self._since = time.monotonic() - writer.status["seconds"]["train"]
+        self._since = time.monotonic() - writer.status.seconds.train
 
     @property
     def study(self) -> Run:
@@ -182,7 +181,7 @@ class Conductor:
             raise Stopped
 
     def _queue(self) -> None:
-        attempt = self.writer.status["attempt"] + 1
+        attempt = self.writer.status.attempt + 1
         self.writer.publish(status="running", error=None, attempt=attempt, updates=0)
         for note in self.notes:
             self.writer.log(note)
@@ -226,7 +225,7 @@ class Conductor:
 
     def _reopen(self, member: Member, run: Run) -> list[Order]:
         """Mend a run and claim it, as far as it needs either. One that is past that holds up no other."""
-        member.fault = damage_of(run) if run.status == "finished" else None
+        member.fault = run.damage() if run.status == "finished" else None
         if member.borrowed or not (member.fault or _needs_start(run)):
             return []
         try:
@@ -284,7 +283,7 @@ class Conductor:
             where = "at {unit} {done} of {total}".format(**summary["progress"])
             reason = member.fault or summary["error"] or where
             return Absence(run.name, member.group, summary["status"], reason)
-        if damage := damage_of(run):
+        if damage := run.damage():
             return Absence(run.name, member.group, "damaged", damage)
         try:
             settings = run.config
@@ -307,7 +306,7 @@ class Conductor:
                 if run.status == "finished":  # unless someone is lengthening it
                     (run.path / CHECKPOINT).unlink()
         held_out = summary["champion"]["held_out"]
-        self.writer.status["updates"] += summary["updates"]
+        self.writer.status.updates += summary["updates"]
         self.writer.append(MAIN_STREAM, [{"run": len(self._finished), "held_out": held_out}])
         self.writer.log(f"{run.name} finished: {score(held_out)} held out")
 
@@ -381,16 +380,15 @@ class Conductor:
 
     def _measure(self, under_way: float, seconds_left: float | None) -> None:
         status = self.writer.status
-        changes = {"done": len(self._finished), "fraction": under_way, "seconds_left": seconds_left}
-        status["progress"] = status["progress"] | changes
-        status["seconds"] = status["seconds"] | {"train": time.monotonic() - self._since}
+        status.progress.done, status.progress.fraction = len(self._finished), under_way
+        status.progress.seconds_left, status.seconds.train = seconds_left, time.monotonic() - self._since
         self.audience.progress(status)
 
     def _end(self, status: str, error: str | None = None) -> None:
-        progress = self.writer.status["progress"] | {"fraction": 0.0, "seconds_left": None}
+        self.writer.status.progress.fraction, self.writer.status.progress.seconds_left = 0.0, None
         with suppress(OSError, Failure):
             self.writer.log(status + (f": {error}" if error else ""))
-            self.writer.publish(status=status, error=error, progress=progress)
+            self.writer.publish(status=status, error=error)
 
 
 def _count(runs: Sequence[object]) -> str:
@@ -410,13 +408,11 @@ def _keep_alive(orders: Sequence[Order]) -> None:
 def _tend(run: Run) -> float:
     """How much of a live run is done. One that waits for Slurm gets a heartbeat, for other hosts."""
     status = run.last_word()
-    if status["status"] == "queued" and awaits_job(run.path, status):
+    if status.status == "queued" and awaits_job(run.path, status):
         with suppress(OSError):
             os.utime(run.path / LOCK)
-    progress = status["progress"]
-    return float(progress["done"] + progress["fraction"] * (status["status"] in ACTIVE)) / max(
-        progress["total"], 1
-    )
+    progress = status.progress
+    return float(progress.done + progress.fraction * (status.status in ACTIVE)) / max(progress.total, 1)
 
 
 if __name__ == "__main__":

@@ -49,7 +49,7 @@ class StudyWriter(Writer):
         write_text(
             self.folder, CONFIG, tomli_w.dumps(settings.model_dump(exclude={"seed", "checkpoint_seconds"}))
         )
-        self.status["progress"] = self.status["progress"] | {"total": settings.total, "unit": settings.unit}
+        self.status.progress.total, self.status.progress.unit = settings.total, settings.unit
 
 
 def study_folder(root: Path, plan: Plan, usual: str, name: str | None = None) -> Path:
@@ -178,7 +178,7 @@ class Register:
             # The study was killed while it was making runs, and so before it had started any.
             with suppress(Damaged):
                 named = Run(self.root / member.name)
-                if named.status == "crashed" and not named.last_word()["attempt"]:
+                if named.status == "crashed" and not named.last_word().attempt:
                     member.id = named.manifest["id"]
         for member, run in zip(members, locate(study, members), strict=True):
             try:
@@ -219,7 +219,7 @@ class Register:
         if run.status == "finished" or is_live(run) or not any(member is last for last in self._last):
             return False
         untrained = not (run.path / CHECKPOINT).exists()
-        return untrained or self._repaired or (self._resuming and run.last_word()["failed_in_code"])
+        return untrained or self._repaired or (self._resuming and run.last_word().failed_in_code)
 
     def outdated(self) -> list[Run]:
         """The last attempt's own runs that are not reused, because their code has been edited."""

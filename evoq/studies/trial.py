@@ -124,8 +124,10 @@ def stand_in_critics(plan: Plan, each: int) -> Arrays:
 
 
 def _left(run: Run | None) -> float:
-    progress = run.state()["progress"] if run else {"done": 0, "total": 1}
-    return float(1 - progress["done"] / max(progress["total"], 1))
+    if run is None:
+        return 1.0
+    progress = run.state().progress
+    return 1 - progress.done / max(progress.total, 1)
 
 
 def _start_seconds() -> float:

@@ -108,7 +108,7 @@ class Slurm(Venue):
             for fault, mend in mends:
                 mend()
                 notify(f"mended {run.name}: {fault}")
-            if writer.status["status"] == "finished":
+            if writer.status.status == "finished":
                 return []
             writer.tidy()
             writer.record_code(code, done)

@@ -26,7 +26,7 @@ def check_unchanged(
     if "code" not in run.manifest:
         return None
     code = code_digest(settings, task)
-    if done and code != run.code_at(done) and not (repaired or writer.status["failed_in_code"]):
+    if done and code != run.code_at(done) and not (repaired or writer.status.failed_in_code):
         raise Mistake(
             f"the code of {run.name}'s task or strategy has changed since it was trained: "
             f"start a new run, or go on with `evoq resume {shlex.quote(run.name)} --repaired`"

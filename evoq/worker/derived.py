@@ -28,8 +28,9 @@ from evoq.config.words import as_typed
 from evoq.devices.placement import Placement
 from evoq.errors import Mistake
 from evoq.networks.layout import Layout
+from evoq.store.checkpoint import NO_SCORES
 from evoq.store.folders import folder_for
-from evoq.store.run import Run, blank_status
+from evoq.store.run import Run
 from evoq.store.writer import Checkpoint, Writer
 from evoq.tasks.catalogue import open_task
 from evoq.worker.orders import Order, new_order
@@ -75,9 +76,10 @@ def import_critics(path: Path, root: Path, name: str, **given: Any) -> Run:
     settings = validate({**settings.model_dump(), "rows": len(np.atleast_2d(critics))})
     champion = {"critic": critics, "visited": solve(space, USUAL_DISCOUNT).visited(task)}
     with Writer.create(folder, settings, info) as writer:
-        writer.save(Checkpoint(settings.total, 0, blank_status()["champion"], champion, {}), settings)
+        writer.save(Checkpoint(settings.total, 0, NO_SCORES, champion, {}), settings)
         writer.log(f"imported from {path.name!r}")
-        writer.publish(status="finished", progress=writer.status["progress"] | {"done": settings.total})
+        writer.status.progress.done = settings.total
+        writer.publish(status="finished")
     return writer.run
 
 

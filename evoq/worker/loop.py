@@ -14,9 +14,10 @@ from evoq.errors import Failure, Mistake, Stopped, first_line
 from evoq.learning.backend import Backend, KernelFailure
 from evoq.methods.base import Method, Report, method_class
 from evoq.methods.evaluator import Champion
-from evoq.store.checkpoint import Checkpoint, checkpoint_notes, read_checkpoint
+from evoq.store.checkpoint import NO_SCORES, Checkpoint, checkpoint_notes, read_checkpoint
 from evoq.store.format import MAIN_STREAM
-from evoq.store.run import Run, blank_status
+from evoq.store.run import Run
+from evoq.store.status import Status
 from evoq.store.writer import Conclusion
 from evoq.worker.changes import check_unchanged
 from evoq.worker.orders import Order
@@ -30,7 +31,7 @@ class Fallback(Failure):
 class Audience:
     """Whoever watches a run from its own process. This one ignores everything."""
 
-    def progress(self, status: dict[str, Any]) -> None:
+    def progress(self, status: Status) -> None:
         """Called often, with the entries of status.json."""
 
     def notice(self, line: str) -> None:
@@ -53,7 +54,7 @@ class _Shift:
         self.stop, self.audience, self.status = stop, audience, order.writer.status
         self.method: Method[Any] | None = None
         self.saving = self.stepping = False
-        self.done = self.first = self.saved = self.status["progress"]["done"]
+        self.done = self.first = self.saved = self.status.progress.done
         self.phase, self.since, self.trained = "compile", time.monotonic(), 0.0
 
     def run(self) -> None:
@@ -62,7 +63,7 @@ class _Shift:
                 self._train(self._prepare())
             self._end("finished")
         except Fallback:
-            self.writer.publish(status="queued", attempt=self.status["attempt"] - 1)
+            self.writer.publish(status="queued", attempt=self.status.attempt - 1)
             raise
         except (KeyboardInterrupt, Exception) as error:
             self.writer.folder  # noqa: B018 (if it is gone, that is what went wrong)
@@ -96,17 +97,17 @@ class _Shift:
         try:
             yield
         except Exception as error:
-            self.status["failed_in_code"] = not isinstance(
+            self.status.failed_in_code = not isinstance(
                 error, OSError | MemoryError | Fallback | KernelFailure
             )
             raise
 
     def _prepare(self) -> Method[Any]:
         writer, task = self.writer, self.order.task
-        writer.publish(status="running", attempt=self.status["attempt"] + 1)
+        writer.publish(status="running", attempt=self.status.attempt + 1)
         done = checkpoint_notes(writer.run.path).get("done", 0)
         writer.record_code(check_unchanged(writer, self.settings, task, done, repaired=False), done)
-        self.status["failed_in_code"] = False
+        self.status.failed_in_code = False
         checkpoint, inputs = self._rewind(with_state=True), writer.run.inputs
         self._measure()
         with self._in_code():
@@ -114,7 +115,7 @@ class _Shift:
             if checkpoint.done:
                 method.restore(checkpoint.state)
         placement = method.backend.placement
-        reason = placement.reason or self.status["reason"]
+        reason = placement.reason or self.status.reason
         writer.publish(device=placement.device, backend=placement.backend, reason=reason)
         writer.log(
             f"started after {self.settings.unit} {self.done}: {placement.backend} on {placement.device}"
@@ -172,14 +173,14 @@ class _Shift:
             raise
 
     def _record(self, report: Report) -> None:
-        self.status["updates"] += report.updates
+        self.status.updates += report.updates
         when = {self.settings.unit: self.done}
-        self.writer.append(MAIN_STREAM, [{**when, "updates": self.status["updates"], **report.row}])
+        self.writer.append(MAIN_STREAM, [{**when, "updates": self.status.updates, **report.row}])
         for stream, rows in report.streams.items():
             self.writer.append(stream, ({**when, **row} for row in rows))
         if report.snapshot:
             self.writer.keep_snapshot(self.done, report.snapshot)
-        self.status["best"] = report.row.get("best", self.status["best"])
+        self.status.best = report.row.get("best", self.status.best)
 
     def _save(self, method: Method[Any]) -> None:
         """If the champion cannot be scored, the work is still saved, with the champion before."""
@@ -193,7 +194,7 @@ class _Shift:
                 champion = method.champion(final=False)
         except (KeyboardInterrupt, Failure):
             earlier = read_checkpoint(self.writer.run.path)[0]
-            checkpoint = earlier._replace(done=self.done, updates=self.status["updates"], state=state)
+            checkpoint = earlier._replace(done=self.done, updates=self.status.updates, state=state)
             self.writer.save(checkpoint, self.settings, final=False)
             raise
         self.writer.save(self._checkpoint(champion, state), self.settings, final=False)
@@ -207,18 +208,18 @@ class _Shift:
         conclusion = Conclusion(report.row, report.streams, report.snapshot) if report else None
         self.writer.save(self._checkpoint(champion, state), self.settings, conclusion)
         if report:
-            self.status["best"] = report.row.get("best", self.status["best"])
+            self.status.best = report.row.get("best", self.status.best)
 
     def _checkpoint(self, champion: Champion | None, state: Arrays) -> Checkpoint:
         if champion is None:
-            return Checkpoint(self.done, self.status["updates"], blank_status()["champion"], {}, state)
+            return Checkpoint(self.done, self.status.updates, NO_SCORES, {}, state)
         scores = {"fitness": champion.fitness, "held_out": champion.held_out}
-        return Checkpoint(self.done, self.status["updates"], scores, champion.arrays, state)
+        return Checkpoint(self.done, self.status.updates, scores, champion.arrays, state)
 
     def _rewind(self, with_state: bool) -> Checkpoint:
         checkpoint = self.writer.rewind(with_state)
         self.done = self.first = self.saved = checkpoint.done
-        self.status.update(updates=checkpoint.updates, best=checkpoint.scores["fitness"])
+        self.status.updates, self.status.best = checkpoint.updates, checkpoint.scores["fitness"]
         return checkpoint
 
     def _beat(self) -> None:
@@ -249,11 +250,9 @@ class _Shift:
                 self.method.effort, (self.first, self.done + fraction, self.settings.total)
             )
             seconds_left = self.trained / (now_at - first) * (last - now_at) if now_at > first else None
-        self.status["seconds"] = self.status["seconds"] | {
-            self.phase: self.status["seconds"][self.phase] + spent
-        }
-        changes = {"done": self.done, "fraction": fraction, "seconds_left": seconds_left}
-        self.status["progress"] = self.status["progress"] | changes
+        seconds, progress = self.status.seconds, self.status.progress
+        setattr(seconds, self.phase, getattr(seconds, self.phase) + spent)
+        progress.done, progress.fraction, progress.seconds_left = self.done, fraction, seconds_left
         self.audience.progress(self.status)
 
     def _end(self, status: str, error: str | None = None) -> None:

@@ -3,10 +3,9 @@
 import re
 import resource
 import shutil
-from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from evoq.arrays import Arrays
 from evoq.config.base import Settings
@@ -15,6 +14,7 @@ from evoq.devices.placement import Placement, place
 from evoq.errors import Mistake
 from evoq.methods.base import method_class
 from evoq.store.folders import folder_for, free_name
+from evoq.store.status import Status
 from evoq.store.writer import Writer
 from evoq.tasks.base import Environment
 from evoq.tasks.catalogue import open_task
@@ -116,8 +116,8 @@ def planned(placements: list[Placement]) -> dict[str, str | None]:
     return {"device": best.device.partition(":")[0], "backend": best.backend, "reason": None}
 
 
-def last_placement(status: Mapping[str, Any], patient: bool) -> Placement:
+def last_placement(status: Status, patient: bool) -> Placement:
     """What to ask for, to go on where a run was. On a GPU that leaves Numba to fall back on."""
-    device = (status["device"] or "auto").partition(":")[0]
-    tuned = status["backend"] is None or (device, status["backend"]) == ("cuda", "triton")
-    return Placement(device, "auto" if tuned else status["backend"], patient)
+    device = (status.device or "auto").partition(":")[0]
+    tuned = status.backend is None or (device, status.backend) == ("cuda", "triton")
+    return Placement(device, "auto" if tuned else status.backend, patient)

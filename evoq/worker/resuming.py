@@ -76,11 +76,11 @@ def _has_work(writer: Writer, settings: Settings) -> bool:
         raise Mistake(
             f"{run.name} has done {checkpoint.done} {settings.unit}s already: ask for at least that many"
         )
-    if writer.status["status"] != "finished":
+    if writer.status.status != "finished":
         return True
-    if settings.total != writer.status["progress"]["done"] and not notes:
+    if settings.total != writer.status.progress.done and not notes:
         raise Mistake(f"{run.name} has no checkpoint to go on from: start a new run with its config.toml")
-    return bool(settings.total != writer.status["progress"]["done"])
+    return bool(settings.total != writer.status.progress.done)
 
 
 def _changed(settings: Settings, changes: Mapping[str, Any], context: str = "") -> Settings:

@@ -19,7 +19,8 @@ from evoq.store.format import LOCK
 from evoq.store.inode import has_inode, inode_of
 from evoq.store.liveness import try_lock
 from evoq.store.run import Run
-from evoq.store.tickets import Ticket, call_slurm, slurm_environment, ticket_of
+from evoq.store.squeue import call_slurm, slurm_environment, slurm_job_of
+from evoq.store.status import SlurmJob
 from evoq.store.writer import FolderGone, Writer
 from evoq.worker.background import work_on
 from evoq.worker.queue import thread_limits
@@ -82,10 +83,13 @@ def submit(writers: Sequence[Writer], request: Request) -> None:
     from submitit.helpers import clean_env
 
     name, folders = f"evoq-{uuid.uuid4().hex[:12]}", [writer.run.path.resolve() for writer in writers]
-    tickets = [Ticket(name, n, str(folder), inode=inode_of(folder)) for n, folder in enumerate(folders)]
+    tickets = [
+        SlurmJob(name=name, place=n, folder=str(folder), inode=inode_of(folder))
+        for n, folder in enumerate(folders)
+    ]
     for writer, ticket in zip(writers, tickets, strict=True):  # first, so that no job is ever unaccounted for
         with suppress(FolderGone):
-            writer.publish(job=ticket._asdict())
+            writer.publish(job=ticket)
     executor, environment = _executor(request, name), slurm_environment()
     try:
         with clean_env():
@@ -103,15 +107,15 @@ def submit(writers: Sequence[Writer], request: Request) -> None:
             writer.log(f"queued as Slurm job {job.job_id}, whose own output is in {job.paths.stdout}")
 
 
-def _held(run: Run, ticket: Ticket) -> Ticket | None:
+def _held(run: Run, ticket: SlurmJob) -> SlurmJob | None:
     """The run's own record of this job. None if it has been stopped or given to another worker."""
     status = run.last_word()
-    held = ticket_of(run.path, status)
+    held = slurm_job_of(run.path, status)
     ours = held is not None and (held.name, held.place) == (ticket.name, ticket.place)
-    return held if ours and status["status"] not in ("finished", "failed") else None
+    return held if ours and status.status not in ("finished", "failed") else None
 
 
-def _find(ticket: Ticket) -> Run | None:
+def _find(ticket: SlurmJob) -> Run | None:
     """The job's run, which may have been renamed or removed while the job waited."""
     folder = Path(ticket.folder)
     if _held(Run(folder), ticket):
@@ -119,7 +123,7 @@ def _find(ticket: Ticket) -> Run | None:
     return next((run for run in all_runs(folder.parent) if has_inode(run.path, ticket.inode)), None)
 
 
-def attend(ticket: Ticket, asked: Placement) -> None:
+def attend(ticket: SlurmJob, asked: Placement) -> None:
     """The body of a job."""
     run, warned = _find(ticket), []
 
@@ -137,7 +141,7 @@ def attend(ticket: Ticket, asked: Placement) -> None:
     with Writer(run, lock) as writer, suppress(FolderGone):
         if (held := _held(writer.run, ticket)) is None:
             return
-        before = writer.status["progress"]["done"]
+        before = writer.status.progress.done
         with suppress(Stopped):
             try:
                 # Pre-emption and scancel send SIGTERM, and the time limit's warning is SIGUSR2.
@@ -147,15 +151,15 @@ def attend(ticket: Ticket, asked: Placement) -> None:
             finally:
                 signal.signal(signal.SIGTERM, signal.SIG_IGN)
         writer.status = writer.run.last_word()
-        stalled = bool(warned) and writer.status["progress"]["done"] <= before
-        again = _settle(writer, held._replace(stalls=held.stalls + 1 if stalled else 0))
+        stalled = bool(warned) and writer.status.progress.done <= before
+        again = _settle(writer, held.model_copy(update={"stalls": held.stalls + 1 if stalled else 0}))
     if again:
         requeue(ticket)
 
 
-def _settle(writer: Writer, ticket: Ticket) -> bool:
+def _settle(writer: Writer, ticket: SlurmJob) -> bool:
     """Record how the job leaves its run. True if that should go on."""
-    if writer.status["status"] in ("finished", "failed"):
+    if writer.status.status in ("finished", "failed"):
         writer.publish(job=None)
     elif writer.stop_requested():
         writer.publish(status="stopped", job=None)
@@ -165,6 +169,6 @@ def _settle(writer: Writer, ticket: Ticket) -> bool:
         writer.publish(status="failed", error=error, job=None)
     else:
         writer.log("interrupted by Slurm: it goes on if the job is requeued")
-        writer.publish(status="stopped", job=ticket._asdict())
+        writer.publish(status="stopped", job=ticket)
         return True
     return False

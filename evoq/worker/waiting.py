@@ -30,7 +30,7 @@ class Line:
         deadline = time.monotonic() + seconds
         for writer, reason in reasons.items():
             with self._lock, suppress(Failure, OSError):
-                if not writer.closed and writer.status["reason"] != reason and time.monotonic() < deadline:
+                if not writer.closed and writer.status.reason != reason and time.monotonic() < deadline:
                     writer.publish(reason=reason)
 
     def take(self, writer: Writer) -> bool:

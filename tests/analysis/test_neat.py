@@ -69,7 +69,7 @@ def test_a_run_is_set_beside_the_papers_figure_for_its_variant(tiny_graphs):
     run = evoq.run("neatq", **tiny_graphs["neatq"], selection="offline", inheritance="lamarckian")
     final, champion = views.beside_published(run)
     assert final[1:] == (run.metrics[-1]["return_mean"], -77)
-    assert champion[1:] == (run.state()["champion"]["held_out"], None)
+    assert champion[1:] == (run.state().champion.held_out, None)
 
 
 def test_the_baselines_rank_as_in_the_paper_and_lie_near_it():

@@ -74,7 +74,7 @@ def test_a_killed_worker_shows_as_crashed_frees_its_seat_and_resumes(cli, status
     cli("run", *ENDLESS, "--name", "a", "--detach")
     cli("run", *TINY, "--set", "episodes=4", "--name", "b", "--detach")
     eventually(lambda: statuses() == ["running", "queued"])
-    os.kill(evoq.load("a").state()["pid"], signal.SIGKILL)
+    os.kill(evoq.load("a").state().pid, signal.SIGKILL)
     eventually(lambda: statuses() == ["crashed", "finished"])
     assert cli("resume", "a", "--set", "episodes=4", "--detach").status == 0
     assert cli("watch", "a").status == 0
@@ -97,7 +97,7 @@ def test_stop_signals_no_process(cli, spawn):
     status.write_text(
         status.read_text().replace("finished", "running").replace(f": {os.getpid()},", f": {bystander.pid},")
     )
-    assert run.state()["pid"] == bystander.pid
+    assert run.state().pid == bystander.pid
     assert "already crashed" in cli("stop", "a").err
     assert bystander.poll() is None
 
@@ -118,7 +118,7 @@ def test_bad_limits_are_refused(cli):
 def test_a_waiting_run_says_why(cli, eventually):
     cli("limits", "--set", "cpu_runs=1")
     cli("run", *ENDLESS, "--seeds", "0-1", "--name", "a", "--detach")
-    eventually(lambda: evoq.load("a-s1").state()["reason"] == "waiting: the CPU is full (cpu_runs is 1)")
+    eventually(lambda: evoq.load("a-s1").state().reason == "waiting: the CPU is full (cpu_runs is 1)")
 
 
 @pytest.mark.parametrize("fate", ["removed", "moved"])
@@ -132,7 +132,7 @@ def test_a_new_run_under_a_queued_runs_name_is_started_once(cli, statuses, event
     cli("stop", "blocker")
     eventually(lambda: statuses() == ["finished"] * (1 + (fate == "moved")) + ["stopped"])
     eventually(lambda: not processes_of(runs))
-    assert evoq.load("a").state()["attempt"] == 1
+    assert evoq.load("a").state().attempt == 1
     alone = cli("run", *TINY, "--set", "episodes=4", "--json").json
     assert results(evoq.load("a")) == results(evoq.load(alone["name"]))
 

@@ -62,7 +62,7 @@ def test_a_stop_is_heard_in_the_middle_of_a_long_generation(spawn, eventually, r
         "--set",
         "episodes=9000",
     )
-    eventually(lambda: Run(runs / "a").state()["seconds"]["train"] > 0)
+    eventually(lambda: Run(runs / "a").state().seconds.train > 0)
     worker.send_signal(signal.SIGINT)
     assert worker.wait(timeout=60) == 130
     assert "stopped at generation 0" in worker.stderr.read()
@@ -133,7 +133,9 @@ def test_another_hosts_run_is_judged_by_its_heartbeat_whatever_the_clocks_say(
     tiny, monkeypatch, silence, status, skew
 ):
     run, now = tiny(), time.time
-    (run.path / "status.json").write_text(json.dumps(run.last_word() | {"status": "running", "host": "far"}))
+    (run.path / "status.json").write_text(
+        json.dumps(run.last_word().model_dump() | {"status": "running", "host": "far"})
+    )
     os.utime(run.path / "lock", (now() - silence,) * 2)
     monkeypatch.setattr(time, "time", lambda: now() + skew)
     assert run.status == status

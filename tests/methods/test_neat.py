@@ -153,7 +153,7 @@ def test_the_saved_champion_reproduces_both_its_scores(tiny_graphs):
     fixed = random_states(task, 5, generator(0, Purpose.GRAPH_FITNESS_STATES))
     for name, initial_states in {"fitness": fixed, "held_out": held_out_states(task)}.items():
         scores[name] = learner.run(EpisodeSchedule.equal(1, initial_states), QConfig(-1000.0)).means.item()
-    assert scores == run.state()["champion"]
+    assert scores == run.state().champion.model_dump()
     assert scores["fitness"] == run.metrics[-1]["champion"] == max(row["champion"] for row in run.metrics)
 
 
@@ -186,14 +186,14 @@ def test_on_line_selection_earns_more_from_the_same_networks():
         run = evoq.run("neat", generations=1, episodes_per_generation=1000, selection=selection)
         earned[selection] = run.metrics[0]["return_mean"]
         assert sum(row["episodes"] for row in run.rows("species")) == 1000
-        assert run.state()["updates"] == 0
+        assert run.state().updates == 0
     assert min(earned["softmax"], earned["epsilon-greedy"]) > earned["offline"] + 500
 
 
 def test_neat_q_learns_both_tasks():
-    assert evoq.run("neatq", generations=15).state()["champion"]["held_out"] > -62
+    assert evoq.run("neatq", generations=15).state().champion.held_out > -62
     c_mu = next(baseline.mean for baseline in baselines(JOBS, 2) if baseline.name == "generalised cμ")
-    assert evoq.run("neatq", task=JOBS, generations=5).state()["champion"]["held_out"] > 0.95 * c_mu
+    assert evoq.run("neatq", task=JOBS, generations=5).state().champion.held_out > 0.95 * c_mu
 
 
 def test_a_fixed_ranking_of_cells_schedules_about_as_well_as_assignment():

@@ -14,7 +14,8 @@ from evoq.config.resolve import resolve
 from evoq.devices.placement import Placement
 from evoq.learning.backend import Backend, KernelFailure
 from evoq.store import export
-from evoq.store.run import Run, blank_status
+from evoq.store.checkpoint import NO_SCORES
+from evoq.store.run import Run
 from evoq.store.writer import Checkpoint, Writer
 from evoq.tasks.pendulum import Pendulum
 from evoq.worker.loop import Fallback, work
@@ -70,7 +71,7 @@ def test_a_writer_whose_folder_is_gone_writes_nothing(runs, contents, lose):
             lambda: writer.configure(settings),
             lambda: writer.append("progress", [{"generation": 1}]),
             lambda: writer.keep_snapshot(1, {}),
-            lambda: writer.save(Checkpoint(1, 0, blank_status()["champion"], {}, {}), settings),
+            lambda: writer.save(Checkpoint(1, 0, NO_SCORES, {}, {}), settings),
         ]:
             with pytest.raises(evoq.Failure, match="was removed"):
                 write()
@@ -98,7 +99,7 @@ def test_a_run_whose_gpu_fails_its_check_stays_queued(runs, monkeypatch):
     with pytest.raises(Fallback):
         order = new_order(resolve("ga"), runs, "a", Placement("cpu"))
         work(order._replace(placements=[*order.placements, Placement("cpu", "numba", patient=True)]))
-    status = Run(runs / "a").last_word()
+    status = Run(runs / "a").last_word().model_dump()
     assert [status[key] for key in ("status", "error", "attempt", "failed_in_code")] == [
         "queued",
         None,

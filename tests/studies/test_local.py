@@ -95,7 +95,7 @@ def test_a_killed_study_goes_on_with_nothing_done_twice(
     first, saved = spawn(*command), Path("runs/tiny-ddpg-s1/checkpoint.safetensors")
     eventually(lambda: statuses().get("tiny-ddpg-s1") == "running" and saved.exists())
     first.kill()
-    os.kill(evoq.load("tiny-ddpg-s1").state()["pid"], signal.SIGKILL)
+    os.kill(evoq.load("tiny-ddpg-s1").state().pid, signal.SIGKILL)
     eventually(lambda: [statuses()[name] for name in ("tiny", "tiny-ddpg-s1")] == ["crashed"] * 2)
     assert cli(*command).status == 0
     assert attempts(cli) == {"tiny-ddpg-s0": 1, "tiny-ddpg-s1": 2, "tiny-ddpg-s2": 1}

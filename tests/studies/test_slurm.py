@@ -18,8 +18,9 @@ import evoq
 from evoq.devices.placement import Placement
 from evoq.errors import Mistake
 from evoq.jobs.slurm import SlurmSettings
-from evoq.store import tickets
+from evoq.store import squeue
 from evoq.store.inode import inode_of
+from evoq.store.status import SlurmJob
 from evoq.store.writer import Writer
 from evoq.studies import report
 from evoq.studies.spec import make_plan
@@ -62,7 +63,7 @@ def cluster(monkeypatch, eventually):
     # munged refuses a socket below a folder that others cannot enter, as pytest's are.
     with FileLock("/tmp/evoq-test-slurm.lock"), tempfile.TemporaryDirectory(dir="/tmp") as name:
         monkeypatch.setenv("SLURM_CONF", f"{name}/slurm.conf")
-        monkeypatch.setattr(tickets, "FRESH_SECONDS", 0.2)
+        monkeypatch.setattr(squeue, "FRESH_SECONDS", 0.2)
         monkeypatch.setattr(report, "SECTIONS", ())
         try:
             subprocess.run(["bash", SLURM_UP, name], check=True, stdout=subprocess.DEVNULL)
@@ -89,9 +90,9 @@ def test_requeues_end_in_the_same_bits(cluster, cli, spec, spawn, statuses, even
     run = evoq.load("tiny-ddpg-s3")
     for attempt, interrupt in enumerate([("scancel", "--signal=USR2"), ("scontrol", "requeue")], 1):
         before = len(run.metrics)
-        eventually(lambda: run.state()["attempt"] == attempt and len(run.metrics) > before + 2)  # noqa: B023
+        eventually(lambda: run.state().attempt == attempt and len(run.metrics) > before + 2)  # noqa: B023
         # Held still, it cannot finish before the interruption arrives.
-        os.kill(pid := run.state()["pid"], signal.SIGSTOP)
+        os.kill(pid := run.state().pid, signal.SIGSTOP)
         (job,) = jobs()
         slurm(*interrupt, job)
         with suppress(ProcessLookupError):
@@ -100,7 +101,7 @@ def test_requeues_end_in_the_same_bits(cluster, cli, spec, spawn, statuses, even
         assert statuses() == {"tiny": "running", "tiny-ddpg-s3": "queued"}
         slurm("scontrol", "update", f"JobId={job}", "StartTime=now")
     assert study.wait() == 0
-    assert run.state()["attempt"] == 3
+    assert run.state().attempt == 3
     assert (run.path / "log.txt").read_text().count("started after episode 0:") == 1
     assert results(run) == results(evoq.run("ddpg", config=run.path / "config.toml"))
     assert not list(runs.rglob("*.pkl"))
@@ -114,7 +115,7 @@ def test_an_array_waits_with_no_process_and_stop_cancels_it(cluster, cli, spec, 
     command = ["study", "tiny.toml", "--on=slurm", "--seeds=0-2", "--slurm=parallel=1", "--detach", *ENDLESS]
     parent = cli(*command, "--json").json["pid"]
     eventually(lambda: list(statuses().values()) == ["running", "running", "queued", "queued"])
-    os.kill(eventually(lambda: (pid := evoq.load("tiny").state()["pid"]) != parent and pid), signal.SIGKILL)
+    os.kill(eventually(lambda: (pid := evoq.load("tiny").state().pid) != parent and pid), signal.SIGKILL)
     eventually(lambda: list(statuses().values()) == ["crashed", "running", "queued", "queued"])
     cli("rm", "tiny-ddpg-s1", "--yes").refused("queued")
     shutil.copytree(runs / "tiny-ddpg-s1", runs / "z-copy")
@@ -139,20 +140,20 @@ def test_a_run_stays_queued_while_slurm_is_silent_and_can_still_be_stopped(cli, 
         (tmp_path / name).chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
     run = evoq.run("ddpg", population=1, episodes=1)
-    ticket = tickets.Ticket("evoq-silent", 0, str(run.path.resolve()))
+    ticket = SlurmJob(name="evoq-silent", place=0, folder=str(run.path.resolve()))
     with Writer.open(run) as writer:
-        writer.publish(status="queued", job=ticket._asdict())
+        writer.publish(status="queued", job=ticket)
     assert run.status == "queued"
     assert cli("stop", run.name).status == 0
     attend(ticket, Placement("cpu"))  # the job starts after all
-    assert (run.status, run.state()["attempt"]) == ("stopped", 1)
+    assert (run.status, run.state().attempt) == ("stopped", 1)
 
 
 def test_a_run_that_never_saves_within_the_time_limit_is_not_requeued_for_ever(monkeypatch):
     requeued, run = [], evoq.run("ddpg", population=1, episodes=1)
-    ticket = tickets.Ticket("evoq-short", 0, str(run.path.resolve()))
+    ticket = SlurmJob(name="evoq-short", place=0, folder=str(run.path.resolve()))
     with Writer.open(run) as writer:
-        writer.publish(status="queued", job=ticket._asdict())
+        writer.publish(status="queued", job=ticket)
     handlers = {}
     monkeypatch.setattr(signal, "signal", handlers.__setitem__)
     monkeypatch.setattr(signal, "raise_signal", lambda number: handlers[number]())
@@ -166,7 +167,7 @@ def test_a_run_that_never_saves_within_the_time_limit_is_not_requeued_for_ever(m
     for _ in range(3):
         attend(ticket, Placement("cpu"))
     assert (requeued, run.status) == ([ticket], "failed")
-    assert "minutes" in run.state()["error"]
+    assert "minutes" in run.state().error
 
 
 def test_only_methods_with_gpu_code_ask_for_a_card(spec, runs):
@@ -269,9 +270,9 @@ def test_another_way_to_ask_takes_the_place_of_evoqs_own():
 
 def test_a_job_that_is_interrupted_after_its_run_moved_records_that_in_the_run(runs, monkeypatch, contents):
     requeued, before, run = [], {}, evoq.run("ddpg", population=1, episodes=1)
-    ticket = tickets.Ticket("evoq-moved", 0, str(run.path.resolve()), inode=inode_of(run.path))
+    ticket = SlurmJob(name="evoq-moved", place=0, folder=str(run.path.resolve()), inode=inode_of(run.path))
     with Writer.open(run) as writer:
-        writer.publish(status="queued", job=ticket._asdict())
+        writer.publish(status="queued", job=ticket)
 
     def move(writer, asked):
         with writer:
@@ -282,7 +283,7 @@ def test_a_job_that_is_interrupted_after_its_run_moved_records_that_in_the_run(r
     monkeypatch.setattr("evoq.worker.slurm.requeue", requeued.append)
     monkeypatch.setattr("evoq.worker.slurm.work_on", move)
     attend(ticket, Placement("cpu"))
-    assert (requeued, evoq.load("moved").last_word()["status"]) == ([ticket], "stopped")
+    assert (requeued, evoq.load("moved").last_word().status) == ([ticket], "stopped")
     assert contents(run.path) == before
 
 

@@ -130,7 +130,7 @@ def test_a_task_that_never_ends_is_cut_short_and_says_so(cli):
 def test_a_task_that_raises_fails_in_one_line_and_keeps_every_generation(runs, results):
     class Saboteur(Audience):
         def progress(self, status):
-            if status["progress"]["done"] == 2:
+            if status.progress.done == 2:
                 Path("armed").touch()
 
     options = {"task": f"{REACH}(fault='raises')", **SHORT["eq"]}

@@ -30,8 +30,8 @@ def begin(root, name, method="eq", seed=0, length=20, task=Pendulum.info, **sett
 
 
 def advance(writer, to):
-    config, progress = writer.run.config, writer.status["progress"]
-    for done in range(progress["done"] + 1, to + 1):
+    config, progress = writer.run.config, writer.status.progress
+    for done in range(progress.done + 1, to + 1):
         top = best(config.seed, done)
         scores = {"best": top, "mean": top - 300, "median": top - 250, "worst": -1700.0}
         row = {config.unit: done, "updates": 100 * done}
@@ -44,8 +44,8 @@ def advance(writer, to):
             writer.append("lifetime", life)
         if done % max(config.total // 4, 1) == 0:
             writer.keep_snapshot(done, {"critic": critic(config.seed, done)})
-    progress = progress | {"done": to, "seconds_left": 75.0}
-    writer.publish(status="running", progress=progress, best=best(config.seed, to), updates=100 * to)
+    progress.done, progress.seconds_left = to, 75.0
+    writer.publish(status="running", best=best(config.seed, to), updates=100 * to)
 
 
 def save(root, name, method="eq", seed=0, length=20, done=None, without=(), **options):
@@ -90,14 +90,15 @@ def begin_discrete(root, name, method="neatq", task=MountainCar.info):
 
 def breed(writer, to):
     """Generation n has n species, of equal size."""
-    run, progress = writer.run, writer.status["progress"]
-    for done in range(progress["done"] + 1, to + 1):
+    run, progress = writer.run, writer.status.progress
+    for done in range(progress.done + 1, to + 1):
         learning = {"before_learning": -900.0 + 50 * done, "after_learning": best(0, done) / 2}
         writer.append("progress", [{run.config.unit: done, "best": best(0, done)} | learning])
         species = ({"species": n, "size": 12 // done, "best": -100.0 * n} for n in range(1, done + 1))
         writer.append("species", ({"generation": done} | row for row in species))
         writer.keep_snapshot(done, graph(run.task, done))
-    writer.publish(status="running", progress=progress | {"done": to})
+    progress.done = to
+    writer.publish(status="running")
 
 
 def crown(writer):

@@ -112,7 +112,8 @@ async def test_rows_dropped_by_a_resume_leave_the_chart(console, runs):
         samples.step(writer, 9)
         async with console() as user:
             writer.rewind()
-            writer.publish(attempt=2, progress=writer.status["progress"] | {"done": 0})
+            writer.status.progress.done = 0
+            writer.publish(attempt=2)
             samples.step(writer, 4)
             await user.refresh()
             assert user.page.view.charts[0].plot.series[0].x.tolist() == [1, 2, 3, 4]

@@ -48,9 +48,9 @@ def test_a_run_started_from_the_form_outlives_a_hang_up(runs, eventually, tidy):
         assert terminal.hang_up() == -signal.SIGHUP
     (run,) = all_runs(runs)
     assert (run.config["population"], run.config["generations"], run.config["episodes"]) == (4, 1000000, 1)
-    done = run.state()["progress"]["done"]
-    eventually(lambda: run.state()["progress"]["done"] > done + 1)
-    worker = psutil.Process(run.state()["pid"])
+    done = run.state().progress.done
+    eventually(lambda: run.state().progress.done > done + 1)
+    worker = psutil.Process(run.state().pid)
 
     with Terminal() as terminal:
         terminal.expect("Fitness by generation")
@@ -62,7 +62,7 @@ def test_a_run_started_from_the_form_outlives_a_hang_up(runs, eventually, tidy):
         terminal.expect("Resumed eq-s0")
         terminal.press("q")
         assert terminal.end() == 0
-    eventually(lambda: run.state()["attempt"] == 2)
+    eventually(lambda: run.state().attempt == 2)
     request_stop(run)
     eventually(lambda: run.status == "stopped")
 
