@@ -10,7 +10,11 @@ from typing import TYPE_CHECKING, Any
 from evoq.store.folders import PathLike, runs_folder, select, select_one
 from evoq.store.run import Run
 
+from evoq.task import Task
+
 if TYPE_CHECKING:
+    import gymnasium
+
     from evoq.analysis.analysis import Analysis
 
 
@@ -77,3 +81,10 @@ def analyze(
     entries = [chosen] if isinstance(chosen, Run | str | os.PathLike) else chosen
     patterns = [os.fspath(entry.path if isinstance(entry, Run) else entry) for entry in entries]
     return analysis.analyze(select(runs_folder(runs), patterns), groups)
+
+
+def make_env(task: str | type[Task], **parameters: Any) -> gymnasium.Env[Any, Any]:
+    """A `Task`, or the name of one, as a Gymnasium environment. A family is drawn from at each reset."""
+    from evoq.tasks.as_gymnasium import make_env
+
+    return make_env(task, parameters)

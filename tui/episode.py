@@ -9,7 +9,7 @@ from evoq.arrays import Doubles
 from evoq.errors import Mistake
 from evoq.networks.layout import Layout
 from evoq.store.run import Run
-from evoq.tasks.pendulum import Pendulum
+from evoq.tasks.catalogue import open_task
 
 
 class Episodes(NamedTuple):
@@ -32,7 +32,7 @@ def play(run: Run, states: Doubles) -> Episodes:
     *layers, (last, last_bias) = Layout.actor(info.observations, hidden, info.actions).split(
         champion["actor"]
     )
-    swings, steps = Pendulum().reset(states, np.tile(Pendulum.parameters, (len(states), 1))), []
+    swings, steps = open_task("pendulum").reset(states), []
     for _ in range(info.horizon):
         units = swings.observations
         state = PENDULUM.locate(units)

@@ -31,7 +31,7 @@ class Optimum:
 
     def play(self, task: Environment, states: Doubles) -> tuple[Doubles, Floats]:
         """The greedy controller's returns [n], and its observations [n, horizon, k]."""
-        episodes = task.reset(states, np.tile(task.parameters, (len(states), 1)))
+        episodes = task.reset(states)
         actions, active = self.grid.action.resized(21).points, np.ones(len(states), bool)
         returns, seen = np.zeros(len(states)), []
         for _ in range(task.info.horizon):

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from types import SimpleNamespace
 
 import numpy as np
 
 from evoq.arrays import Array, Doubles, Floats
 from evoq.errors import Mistake
-from evoq.tasks import pendulum
+from evoq.tasks.builtin.pendulum import Pendulum
 from evoq.tasks.base import TaskInfo
 
 UNBOUNDED = 1e30
@@ -53,7 +54,9 @@ class Space:
 
 
 def _swing(theta: Array, omega: Array, action: Array) -> tuple[Array, Array, Array]:
-    (theta, omega), reward = pendulum.step((theta, omega), (action,), pendulum.Pendulum.parameters)
+    (theta, omega), reward, _ = Pendulum.step(
+        (theta, omega), (2.0 * action,), SimpleNamespace(**Pendulum.parameters)
+    )
     return theta, omega, reward
 
 
@@ -61,7 +64,7 @@ PENDULUM = Space(
     across=Axis("θ", "theta", -np.pi, np.pi, 200),
     held=Axis("ω", "omega", -8.0, 8.0, 9),
     action=Axis("a", "action", -1.0, 1.0, 40),
-    observe=lambda theta, omega: np.stack(pendulum.observe((theta, omega)), axis=-1),
+    observe=lambda theta, omega: np.stack(Pendulum.observe((theta, omega), None), axis=-1),
     locate=lambda seen: (np.arctan2(seen[..., 1], seen[..., 0]), seen[..., 2]),
     step=_swing,
 )
@@ -69,7 +72,7 @@ PENDULUM = Space(
 
 
 def is_pendulum(task: TaskInfo) -> bool:
-    return task.name in (pendulum.Pendulum.info.name, "Pendulum-v1")
+    return task.name in ("pendulum", "Pendulum-v1")
 
 
 def space_of(task: TaskInfo) -> Space:

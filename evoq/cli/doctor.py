@@ -72,7 +72,7 @@ def _trial(device: str, description: str) -> tuple[str, str, str]:
     asked = Placement(device, "numba" if device == "cpu" else "triton")
     for actor in ACTORS:
         settings = resolve("ddpg", "quick", {"episodes": 1, "population": 2, "actor": actor})
-        kind, task = method_class(settings), open_task(settings)
+        kind, task = method_class(settings), open_task(settings.task)
         try:
             placement = place(asked, kind.footprint(settings, task, {}))[0]
             kind(settings, task, Backend(placement), {}).step(0)

@@ -12,7 +12,7 @@ SomeRuns = Annotated[list[str], Argument(metavar="RUN...", help="Names, globs or
 Preset = Annotated[str, Option("--preset", metavar="P", help="The settings to start from, such as paper.")]
 Task = Annotated[
     str | None,
-    Option("--task", metavar="T", help="pendulum, mountain-car, job-scheduling, or a Gymnasium id."),
+    Option("--task", metavar="T", help="One of `evoq tasks`, your own as module:Name, or a Gymnasium id."),
 ]
 Assignments = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting. May be repeated.")

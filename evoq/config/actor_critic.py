@@ -16,6 +16,7 @@ from evoq.config.base import (
     Settings,
     Widths,
 )
+from evoq.config.task_names import choices_of, is_family, usual_draws
 from evoq.config.words import usual_spelling
 from evoq.errors import Mistake, unknown
 
@@ -51,6 +52,31 @@ _ZOO = {
     "assess_every": 5,
 }
 """RL Baselines3 Zoo's settings for Pendulum-v1, which are the same for DDPG and TD3."""
+
+
+_SEPARABLE_CMA = {"strategy": "sepcma", "sigma": 0.5, "actor": (20, 10)}
+_GA_COMPILED = {**_SEPARABLE_CMA, "population": 128, "generations": 1000, "fitness_episodes": 64}
+_EQ_COMPILED = {
+    **_SEPARABLE_CMA,
+    "population": 96,
+    "generations": 900,
+    "episodes": 6,
+    "fresh_actors": True,
+    "actor_rate": 1e-2,
+    "batch": 16,
+    "fitness_episodes": 32,
+}
+_TD_COMPILED = {
+    "population": 4,
+    "episodes": 800,
+    "actor": (64, 32),
+    "critic": (64, 64),
+    "critic_rate": 3e-3,
+    "replay": 100_000,
+    "warmup": 1000,
+    "noise_sigma": 0.3,
+    "assess_every": 20,
+}
 
 
 class FittingSettings(Settings):
@@ -159,15 +185,21 @@ class EqSettings(EvolutionSettings, ActorCriticSettings):
         },
     }
 
-    lighter: ClassVar[dict[str, dict[str, Any]]] = {
-        "quick": {"population": 100, "generations": 30, "fitness_episodes": 5},
+    by_task: ClassVar[dict[str, dict[str, dict[str, Any]]]] = {
+        "quick": {
+            "compiled": _EQ_COMPILED,
+            "mountain-car-continuous": {"generations": 100},
+            "gymnasium": {"population": 100, "generations": 30, "fitness_episodes": 5},
+        },
         "generalist": {
-            "population": 48,
-            "generations": 80,
-            "curriculum": 40,
-            "episodes": 4,
-            "first_episodes": 1,
-            "fitness_episodes": 5,
+            "gymnasium": {
+                "population": 48,
+                "generations": 80,
+                "curriculum": 40,
+                "episodes": 4,
+                "first_episodes": 1,
+                "fitness_episodes": 5,
+            }
         },
     }
 
@@ -182,6 +214,12 @@ class EqSettings(EvolutionSettings, ActorCriticSettings):
     fresh_actors: bool = Field(
         default=False, description="Give each generation its own initial actor and starts."
     )
+    draws: int = Field(
+        default_factory=lambda given: usual_draws(given.get("task", "")),
+        ge=1,
+        le=1000,
+        description="A member's lifetimes in a generation, on a family of tasks. Unless set, enough to cover it.",
+    )
     rate_spread: float = Field(
         default=1.0,
         ge=1,
@@ -189,9 +227,23 @@ class EqSettings(EvolutionSettings, ActorCriticSettings):
         description="A generation's rate is up to this many times below actor_rate.",
     )
 
+    @model_validator(mode="after")
+    def _draws_cover_the_choices(self) -> Self:
+        if self.draws < (least := max(choices_of(self.task), default=1)):
+            raise ValueError(
+                f"draws ({self.draws}) must be at least {least}, to cover each choice of the task"
+            )
+        return self
+
     @property
     def implementation(self) -> str:
-        varies = self.other_actors or self.fresh_actors or self.curriculum or self.rate_spread > 1
+        varies = (
+            is_family(self.task)
+            or self.other_actors
+            or self.fresh_actors
+            or self.curriculum
+            or self.rate_spread > 1
+        )
         return "evoq.methods.generalist:Generalist" if varies else "evoq.methods.eq:Eq"
 
 
@@ -199,8 +251,12 @@ class GaSettings(EvolutionSettings):
     """Evolve actors directly."""
 
     presets: ClassVar[dict[str, dict[str, Any]]] = {"quick": {"population": 400, "generations": 150}}
-    lighter: ClassVar[dict[str, dict[str, Any]]] = {
-        "quick": {"population": 100, "generations": 40, "fitness_episodes": 5}
+    by_task: ClassVar[dict[str, dict[str, dict[str, Any]]]] = {
+        "quick": {
+            "compiled": _GA_COMPILED,
+            "mountain-car-continuous": {"generations": 200},
+            "gymnasium": {"population": 100, "generations": 40, "fitness_episodes": 5},
+        }
     }
 
     actor: Actor = (32, 16)
@@ -247,18 +303,20 @@ class DdpgSettings(ActorCriticSettings):
             "assess_every": 10,
         },
     }
-    lighter: ClassVar[dict[str, dict[str, Any]]] = {
-        # The paper's small critic suits the pendulum, and few other tasks.
+    by_task: ClassVar[dict[str, dict[str, dict[str, Any]]]] = {
         "quick": {
-            "population": 4,
-            "episodes": 500,
-            "actor": (64, 32),
-            "critic": (64, 64),
-            "critic_rate": 3e-3,
-            "replay": 100_000,
-            "noise_sigma": 0.2,
-            "fitness_episodes": 10,
-            "assess_every": 25,
+            "compiled": _TD_COMPILED,
+            "gymnasium": {
+                "population": 4,
+                "episodes": 500,
+                "actor": (64, 32),
+                "critic": (64, 64),
+                "critic_rate": 0.003,
+                "replay": 100000,
+                "noise_sigma": 0.2,
+                "fitness_episodes": 10,
+                "assess_every": 25,
+            },
         }
     }
 

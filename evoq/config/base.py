@@ -43,7 +43,11 @@ Generations = Annotated[Count, Field(description="Rounds of selection.")]
 Episodes = Annotated[Count, Field(description="Episodes in a member's lifetime.")]
 Discount = Annotated[Fraction, Field(description="γ: what a reward is worth for each step of delay.")]
 TaskName = Annotated[
-    str, Field(min_length=1, description="A built-in task, or a Gymnasium id such as Pendulum-v1(g=9.8).")
+    str,
+    Field(
+        min_length=1,
+        description="A built-in task such as pendulum(g=15), your own as module:Name, or a Gymnasium id.",
+    ),
 ]
 
 
@@ -71,8 +75,8 @@ class Settings(Checked):
 
     presets: ClassVar[dict[str, dict[str, Any]]]
     """Changes from the defaults, by name. "quick" is used when none is named."""
-    lighter: ClassVar[dict[str, dict[str, Any]]] = {}
-    """Further changes, by preset, for a task stepped in Python, whose steps cost far more than updates."""
+    by_task: ClassVar[dict[str, dict[str, dict[str, Any]]]] = {}
+    """Further changes, by preset and then by "gymnasium", "compiled" or a built-in task's name."""
     unit: ClassVar[str]
     """What progress is counted in. The setting of that name, in the plural, is the run's length."""
 

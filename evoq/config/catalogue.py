@@ -1,4 +1,4 @@
-"""The kinds of run, their settings, and the built-in tasks."""
+"""The kinds of run, and their settings."""
 
 from pkgutil import resolve_name
 
@@ -23,28 +23,10 @@ DERIVED = {
 }
 """Runs that begin from saved critics. Each has a command of its own."""
 
-TASKS = {
-    "pendulum": "evoq.tasks.pendulum:Pendulum",
-    "mountain-car": "evoq.tasks.mountain_car:MountainCar",
-    "job-scheduling": "evoq.tasks.scheduling:JobScheduling",
-}
-"""The built-in tasks. Any other is Gymnasium's, and is stepped in Python."""
-
-_GYMNASIUM_IDS = ("Pendulum", "MountainCar", "Pendulum()", "MountainCar()")
-"""Gymnasium takes these for the latest versions of its own two tasks."""
-
 
 def canonical_method(name: str) -> str:
     """A method's usual spelling: neatq for NEAT+Q. A name that is no method's comes back as it is."""
     return usual_spelling(name, METHODS | DERIVED)
-
-
-def canonical_task(name: str) -> str:
-    """A built-in task's usual spelling: mountain-car for Mountain Car. Any other name stays as it is."""
-    if not isinstance(name, str) or name.strip() in _GYMNASIUM_IDS:
-        return name
-    spellings = {**{task: task for task in TASKS}, "server job scheduling": "job-scheduling"}
-    return spellings.get(usual_spelling(name.strip().removesuffix("()"), spellings), name)
 
 
 def canonical_preset(method: str, preset: str) -> str:

@@ -36,6 +36,9 @@ def _by_task(mountain_car: float, scheduling: float, other: float, description: 
     return Field(default_factory=lambda given: values.get(given.get("task", ""), other), **text)  # type: ignore[call-overload]
 
 
+_FEW_EPISODES = {"population": 50, "generations": 10, "episodes_per_generation": 200, "fitness_episodes": 20}
+
+
 class DiscreteSettings(Settings):
     """A method whose networks have one output for each action."""
 
@@ -72,9 +75,7 @@ class NeatSettings(DiscreteSettings):
         "quick": {"generations": 30, "episodes_per_generation": 3000},
         "paper": {},
     }
-    lighter: ClassVar[dict[str, dict[str, Any]]] = {
-        "quick": {"population": 50, "generations": 10, "episodes_per_generation": 200, "fitness_episodes": 20}
-    }
+    by_task: ClassVar[dict[str, dict[str, dict[str, Any]]]] = {"quick": {"gymnasium": _FEW_EPISODES}}
 
     population: Population = 100
     generations: Generations = 100
@@ -136,8 +137,8 @@ class NeatSettings(DiscreteSettings):
 class NeatQSettings(TemporalDifferenceSettings, NeatSettings):
     """Evolve networks for how well they play while they learn action values."""
 
-    lighter: ClassVar[dict[str, dict[str, Any]]] = {
-        "quick": {**NeatSettings.lighter["quick"], "baldwin_episodes": 1}
+    by_task: ClassVar[dict[str, dict[str, dict[str, Any]]]] = {
+        "quick": {"gymnasium": {**_FEW_EPISODES, "baldwin_episodes": 1}, "acrobot": {"value_scale": -100.0}}
     }
 
     inheritance: Annotated[Literal["darwinian", "lamarckian"], BeforeValidator(_spelled)] = Field(
@@ -148,23 +149,6 @@ class NeatQSettings(TemporalDifferenceSettings, NeatSettings):
     )
 
 
-@dataclass(frozen=True)
-class ByTask:
-    """A preset's value that differs between the built-in tasks."""
-
-    mountain_car: float
-    scheduling: float
-
-
-_BEST_OF_GRID = {
-    "hidden": 16,
-    "discount": 0.99,
-    "exploration": 0.05,
-    "value_scale": ByTask(-200.0, -20_000.0),
-    "learning_rate": ByTask(0.3, 1.0),
-    "trace_decay": ByTask(0.9, 0.6),
-}
-"""See `benchmarks.qlearning_grid`. With the paper's γ and c, values reach c, where the sigmoid is flat."""
 _TUNED_ON_CART_POLE = {
     "discount": 0.95,
     "exploration": 0.3,
@@ -173,6 +157,15 @@ _TUNED_ON_CART_POLE = {
     "trace_decay": 0.6,
     "initial_weights": 2.0,
 }
+_BEST_OF_GRID = {"discount": 0.99, "exploration": 0.05}
+_BY_TASK: dict[str, dict[str, Any]] = {
+    "mountain-car": {**_BEST_OF_GRID, "value_scale": -200.0, "learning_rate": 0.3, "trace_decay": 0.9},
+    "job-scheduling": {**_BEST_OF_GRID, "value_scale": -20_000.0, "learning_rate": 1.0, "trace_decay": 0.6},
+    "compiled": _TUNED_ON_CART_POLE,
+    "gymnasium": _TUNED_ON_CART_POLE,
+    "acrobot": {"value_scale": -40.0},
+}
+"""See `benchmarks.qlearning_grid`. With the paper's γ and c, values reach c, where the sigmoid is flat."""
 
 
 class QLearningSettings(TemporalDifferenceSettings):
@@ -181,17 +174,17 @@ class QLearningSettings(TemporalDifferenceSettings):
     unit = "episode"
     presets: ClassVar[dict[str, dict[str, Any]]] = {
         "quick": {
-            **_BEST_OF_GRID,
+            "hidden": 16,
             "population": 8,
             "episodes": 4000,
             "anneal_episodes": 4000,
             "assess_every": 100,
         },
-        "paper": _BEST_OF_GRID,
+        "paper": {"hidden": 16},
     }
-    lighter: ClassVar[dict[str, dict[str, Any]]] = {
-        "quick": {**_TUNED_ON_CART_POLE, "population": 2, "fitness_episodes": 10},
-        "paper": _TUNED_ON_CART_POLE,
+    by_task: ClassVar[dict[str, dict[str, dict[str, Any]]]] = {
+        "quick": _BY_TASK | {"gymnasium": {**_TUNED_ON_CART_POLE, "population": 2, "fitness_episodes": 10}},
+        "paper": _BY_TASK,
     }
 
     population: Population = 1
@@ -205,13 +198,6 @@ class QLearningSettings(TemporalDifferenceSettings):
     trace_decay: Fraction = _by_task(0.0, 0.6, 0.0, "λ: how far back an error reaches.")
     assess_every: Count = Field(default=1000, description="Episodes between measurements of fitness.")
     fitness_episodes: FitnessEpisodes = 100
-
-    @field_validator("value_scale", "learning_rate", "trace_decay", mode="before")
-    @classmethod
-    def _for_the_task(cls, value: Any, info: ValidationInfo) -> Any:
-        if not isinstance(value, ByTask):
-            return value
-        return value.scheduling if info.data.get("task") == "job-scheduling" else value.mountain_car
 
     @property
     def implementation(self) -> str:

@@ -10,14 +10,8 @@ import tomli_w
 from pydantic import ValidationError
 
 from evoq.config.base import Checked, Settings
-from evoq.config.catalogue import (
-    METHODS,
-    TASKS,
-    canonical_method,
-    canonical_preset,
-    canonical_task,
-    settings_class,
-)
+from evoq.config.catalogue import METHODS, canonical_method, canonical_preset, settings_class
+from evoq.config.task_names import kinds_of, TASKS, canonical_task
 from evoq.errors import Mistake, brief, unknown
 
 Kind = TypeVar("Kind", bound=Checked)
@@ -42,8 +36,11 @@ def layered(method: str, preset: str, *layers: Mapping[str, Any]) -> Settings:
     printed_from = given.pop("preset", preset)  # see `to_template`
     preset = canonical_preset(method, preset)
     preset = canonical_preset(method, printed_from) if preset == "quick" else preset
-    lighter = {} if given.get("task", "pendulum") in list(TASKS) else kind.lighter.get(preset, {})
-    values = {"method": method, **kind.presets[preset], **lighter, **given}
+    task, changes = given.get("task", kind.model_fields["task"].default), kind.by_task.get(preset, {})
+    values = {"method": method, **kind.presets[preset]}
+    for key in kinds_of(task) if changes and isinstance(task, str) else []:
+        values |= changes.get(key, {})
+    values |= given
     if values["method"] != method:
         raise Mistake(
             f"these settings are for {brief(values['method'])}, not {method}: run that, or drop 'method'"
@@ -137,9 +134,7 @@ def to_template(method: str, preset: str = "quick", task: str | None = None) -> 
     settings = layered(method, preset, {"task": task} if task else {})
     preset = canonical_preset(settings.method, preset)
     fields = type(settings).model_fields
-    computed = {name for name in fields if fields[name].default_factory} - settings.model_fields_set
-    size = {"population", f"{settings.unit}s"}  # these are the first that people edit
-    derived = computed | (settings.lighter.get(preset, {}).keys() - size)
+    derived = {name for name in fields if fields[name].default_factory} - settings.presets[preset].keys()
     if not derived:
         return to_toml(settings)
     header = "# A setting that is commented out follows the task or the population. Remove its # to set it.\n"

@@ -19,6 +19,8 @@ class Purpose(IntEnum):
     SMOOTHING = 8
     TWINS = 9
     ACTOR_SPECS = 10
+    DRAWS = 11
+    HELD_OUT_ACTORS = 12
     NETWORKS = 100
     SCHEDULE = 101
     BREEDING = 102

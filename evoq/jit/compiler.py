@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
+from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import llvmlite.binding
@@ -32,6 +33,14 @@ OPTIONS = {"error_model": "numpy", "_nrt": False, "fastmath": {"contract"}}
 _INNER = {**OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 _compiled: dict[tuple[str, str, Any], Any] = {}
+
+
+def rebind(function: Callable[..., Any], **names: Any) -> Callable[..., Any]:
+    """A copy of `function` that sees other values for some of its module's globals."""
+    seen = function.__globals__ | names
+    copy = FunctionType(function.__code__, seen, None, function.__defaults__, function.__closure__)
+    copy.__qualname__ = function.__qualname__
+    return copy
 
 
 def also_in_kernels(function: Function) -> Function:

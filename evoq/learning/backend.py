@@ -66,7 +66,7 @@ class Backend:
         from evoq.learning.discrete.dense import Kernels
         from evoq.learning.discrete.fused import FusedQLearner
 
-        if isinstance(task, DiscreteEnvironment):
+        if task.compiled:
             return FusedQLearner(task, choose, self.on_tick)
         return SteppedQLearner(task, Kernels(self.on_tick).network, choose, self.on_tick)
 

@@ -38,11 +38,10 @@ class RandomStream:
         self._noise_before = [np.zeros(spec.actions)]
         self._blocks: dict[int, tuple[Array, ...]] = {}
 
-    def initial_state(self, task: Environment, episode: int) -> Doubles:
-        """It is the same in every generation."""
-        return random_states(task, 1, generator(self._seed, Purpose.TRAINING_STATES, self._number, episode))[
-            0
-        ]
+    def initial_states(self, task: Environment, episodes: range) -> Doubles:
+        """One for each episode. They are the same in every generation."""
+        rngs = (generator(self._seed, Purpose.TRAINING_STATES, self._number, episode) for episode in episodes)
+        return task.initial_states(np.array([rng.random(task.uniforms) for rng in rngs]))
 
     def steps(self, first: int, count: int) -> list[Array]:
         """Noise, replay indices and smoothing for `count` steps from step `first`."""

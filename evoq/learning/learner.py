@@ -58,8 +58,8 @@ class Learner(ABC):
     def reset(
         self,
         actors: Floats,
-        critics: Floats,
-        actor_rate: ArrayLike,
+        critics: Floats | None = None,
+        actor_rate: ArrayLike = 0.0,
         critic_rate: ArrayLike = 0.0,
         twins: Floats | None = None,
     ) -> None:
@@ -103,15 +103,15 @@ class Learner(ABC):
 
 
 class FusedLearner(Learner):
-    """A learner that can also run a task's physics itself, with no return to Python between steps.
-
-    `parameters` is [members, task parameters]. Results equal those of the step-at-a-time path.
-    """
+    """A learner that can also run a task's dynamics, with the same results as a step at a time in Python."""
 
     @abstractmethod
-    def train(self, task: Environment, initial_states: Doubles, parameters: Doubles, draws: Draws) -> Doubles:
-        """Act, store and update through episodes from starts [members, episodes, states]; gives returns."""
+    def train(self, task: Environment, initial_states: Doubles, draws: Draws) -> Doubles:
+        """Act, store and update through episodes from initial states [members, episodes, k]; gives returns.
+
+        A member's steps take its draws in turn, so one whose episode terminates early leaves the last unused.
+        """
 
     @abstractmethod
-    def evaluate(self, task: Environment, initial_states: Doubles, parameters: Doubles) -> Doubles:
-        """Returns [members, n] from starts [n, states], with no noise and no learning."""
+    def evaluate(self, task: Environment, initial_states: Doubles) -> Doubles:
+        """Returns [members, n] from initial states [members or 1, n, k], with no noise or learning."""

@@ -19,41 +19,37 @@ SIDE_BY_SIDE = 64
 
 def train(
     learner: Learner,
-    task: Environment,
+    task: Environment | list[Environment],
     streams: list[RandomStream],
     episodes: range,
     follows: Integers | None = None,
-    parameters: Doubles | None = None,
 ) -> Doubles:
     """Every member acts, stores and updates through these episodes; gives returns [members, episodes].
 
-    Member p draws from streams[follows[p]], and meets the task with parameters[p]. By default all share.
+    Member p draws from streams[follows[p]], or by default the first. A list has a family's member for each.
     """
+    tasks = task if isinstance(task, list) else [task] * len(streams)
     follows = np.zeros(learner.spec.members, np.int64) if follows is None else follows
-    parameters = _usual(learner, task) if parameters is None else parameters
-    length, returns = max(1, FUSED_STEPS // task.info.horizon), []
+    task, returns = tasks[0], []
+    length = max(1, FUSED_STEPS // task.info.horizon)
     for part in (episodes[first : first + length] for first in range(0, len(episodes), length)):
-        states = np.array([[stream.initial_state(task, n) for n in part] for stream in streams])[follows]
+        states = np.array(
+            [stream.initial_states(each, part) for stream, each in zip(streams, tasks, strict=True)]
+        )[follows]
         if isinstance(learner, FusedLearner) and task.compiled:
             draws = draws_for(streams, follows, learner.steps, len(part) * task.info.horizon)
-            returns.append(learner.train(task, states, parameters, draws))
+            returns.append(learner.train(task, states, draws))
         else:
             returns += [
-                _train_stepwise(learner, task, streams, follows, each, parameters)
-                for each in states.swapaxes(0, 1)
+                _train_stepwise(learner, task, streams, follows, each) for each in states.swapaxes(0, 1)
             ]
     return np.column_stack(returns)
 
 
 def _train_stepwise(
-    learner: Learner,
-    task: Environment,
-    streams: list[RandomStream],
-    follows: Integers,
-    states: Doubles,
-    parameters: Doubles,
+    learner: Learner, task: Environment, streams: list[RandomStream], follows: Integers, states: Doubles
 ) -> Doubles:
-    spec, env = learner.spec, task.reset(states, parameters)
+    spec, env = learner.spec, task.reset(states)
     returns, active = np.zeros(spec.members), np.ones(spec.members, bool)
     for step in count():
         learner.on_tick()
@@ -81,30 +77,26 @@ def _replay_rows(td: TDConfig | None, observations: Floats, actions: Floats, res
     return np.concatenate(parts, axis=1, dtype=np.float32)
 
 
-def evaluate(
-    learner: Learner, task: Environment, states: Doubles, parameters: Doubles | None = None
-) -> Doubles:
-    """Every actor's returns [members, n] from the same initial states [n, k], with no noise or learning."""
-    parameters = _usual(learner, task) if parameters is None else parameters
+def evaluate(learner: Learner, task: Environment, states: Doubles) -> Doubles:
+    """Every actor's returns [members, n], with no noise or learning, from states [n, k] or [members, n, k]."""
+    states = states if states.ndim == 3 else states[None]
     if isinstance(learner, FusedLearner) and task.compiled:
-        return learner.evaluate(task, states, parameters)
-    width = len(states) if task.compiled else max(1, SIDE_BY_SIDE // learner.spec.members)
-    groups = [states[first : first + width] for first in range(0, len(states), width)]
-    return np.concatenate([_evaluate_stepwise(learner, task, group, parameters) for group in groups], axis=1)
+        return learner.evaluate(task, states)
+    members, total = learner.spec.members, states.shape[1]
+    states = np.broadcast_to(states, (members, *states.shape[1:]))
+    width = total if task.compiled else max(1, SIDE_BY_SIDE // members)
+    groups = (states[:, first : first + width] for first in range(0, total, width))
+    return np.concatenate([_evaluate_stepwise(learner, task, group) for group in groups], axis=1)
 
 
-def _evaluate_stepwise(learner: Learner, task: Environment, states: Doubles, parameters: Doubles) -> Doubles:
-    members = learner.spec.members
-    env = task.reset(np.tile(states, (members, 1)), np.repeat(parameters, len(states), axis=0))
-    returns, active = np.zeros(members * len(states)), np.ones(members * len(states), bool)
+def _evaluate_stepwise(learner: Learner, task: Environment, states: Doubles) -> Doubles:
+    members, count, size = states.shape
+    env = task.reset(states.reshape(-1, size))
+    returns, active = np.zeros(members * count), np.ones(members * count, bool)
     while active.any():
         learner.on_tick()
-        actions = learner.act(env.observations.reshape(members, len(states), -1))
+        actions = learner.act(env.observations.reshape(members, count, -1))
         result = env.step(actions.reshape(len(active), -1), active)
         returns += np.where(active, result.rewards, 0)
         active = active & ~(result.terminated | result.truncated)
-    return returns.reshape(members, -1)
-
-
-def _usual(learner: Learner, task: Environment) -> Doubles:
-    return np.tile(np.array(task.parameters, np.float64), (learner.spec.members, 1))
+    return returns.reshape(members, count)

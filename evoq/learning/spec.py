@@ -1,6 +1,6 @@
 """What a learner is built for: the shapes and the learning rule that all its members share."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -56,7 +56,8 @@ class LearnerSpec:
 
     members: int
     actor: Layout
-    critic: Layout
+    critic: Layout = field(default_factory=lambda: Layout(()))
+    """With no critic, which has no layers, the learner only acts."""
     batch: int = 64
     capacity: int = 10_000
     warmup: int = 0

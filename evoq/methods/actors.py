@@ -1,6 +1,7 @@
 """What the methods with continuous actions share: their learners' specs, draws and evaluation."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,39 +15,59 @@ from evoq.evolution.fitness import summary
 from evoq.learning.backend import Backend
 from evoq.learning.draws import Noise, RandomStream
 from evoq.learning.learner import Learner
-from evoq.learning.lifetime import evaluate
+from evoq.learning.lifetime import evaluate, train
+from evoq.learning.rollout import rollout
 from evoq.learning.spec import LearnerSpec, TDConfig
-from evoq.methods.evaluator import VISITED, Evaluator
+from evoq.methods.evaluator import VISITED, Champion, Evaluator
 from evoq.networks.layout import Layout
-from evoq.tasks.base import Environment, TaskInfo, random_states
+from evoq.tasks.base import Environment, TaskInfo, held_out_draws, held_out_states, random_states
+
+HELD_OUT_STREAMS = 10**6
+"""The first number of a random stream that no training uses."""
 
 
 class Actors:
-    """The `Policies` of a learner: its members' actors."""
+    """The `Policies` of a learner: its members' actors. `alone` is a learner of one such member."""
 
     def __init__(self, spec: LearnerSpec, task: Environment, backend: Backend) -> None:
         self.task, self.alone = task, backend.learner(spec.alone(), task)
+        self._layouts = (
+            {"critic": spec.critic, "actor": spec.actor} if spec.critic.size else {"actor": spec.actor}
+        )
 
     def mean_returns(self, learner: Learner, states: Doubles) -> Doubles:
         returns = evaluate(learner, self.task, states).mean(axis=1)
         return np.where(np.isfinite(learner.weights("critic")).all(axis=1), returns, np.nan)
 
     def member(self, learner: Learner, number: int) -> Arrays:
-        networks = {name: learner.weights(name, number) for name in ("critic", "actor")}
+        networks = {name: learner.weights(name, number) for name in self._layouts}
         return {"member": np.array(number), **networks, "visited": learner.visited(number, VISITED)}
 
     def mean_return(self, member: Arrays, states: Doubles) -> float:
-        self.alone.reset(member["actor"], member["critic"], actor_rate=0.0)
+        self.alone.reset(member["actor"])
         return float(evaluate(self.alone, self.task, states).mean())
 
     def exported(self, member: Arrays) -> Arrays:
-        return {name: member[name] for name in ("critic", "actor", "visited")}
+        """An actor that has stored nothing runs a few episodes, to show where it goes."""
+        networks, visited = self.networks(member), self.task.info.unscaled(member["visited"])
+        if not len(visited):
+            steps = rollout(
+                self.task, self._layouts["actor"], networks["actor"], held_out_states(self.task)[:5]
+            )
+            visited = np.concatenate([step.observations[step.active] for step in steps])
+            visited = visited[np.linspace(0, len(visited) - 1, min(VISITED, len(visited))).astype(int)]
+        return networks | {"visited": visited}
+
+    def networks(self, member: Arrays) -> Arrays:
+        """A member's networks as they are saved: for raw observations, with the scaling in the first layer."""
+        scaling = self.task.info.input_shift, self.task.info.input_scale
+        return {name: layout.folded(member[name], *scaling) for name, layout in self._layouts.items()}
 
 
 def actor_evaluator(
-    spec: LearnerSpec, task: Environment, backend: Backend, seed: int, episodes: int
+    spec: LearnerSpec, task: Environment, backend: Backend, seed: int, episodes: int, held_out: bool = True
 ) -> Evaluator[Learner]:
-    return Evaluator(Actors(spec, task, backend), fitness_states(task, seed, episodes))
+    return Evaluator(Actors(spec, task, backend), fitness_states(task, seed, episodes), held_out=held_out)
 
 
 def fitness_states(task: Environment, seed: int, episodes: int) -> Doubles:
@@ -54,7 +75,30 @@ def fitness_states(task: Environment, seed: int, episodes: int) -> Doubles:
 
 
 def snapshot(evaluator: Evaluator[Learner]) -> Arrays:
-    return {"critic": evaluator.best["critic"]}
+    return {"critic": _actors_of(evaluator).networks(evaluator.best)["critic"]}
+
+
+def taught_afresh(
+    evaluator: Evaluator[Learner], settings: FittingSettings, rate: float, episodes: int
+) -> Champion | None:
+    """The champion on a family, whose held-out score is that of new actors on other members of the family."""
+    champion, learner, returns = evaluator.champion(final=False), _actors_of(evaluator).alone, []
+    for number, (task, states) in enumerate(held_out_draws(evaluator.policies.task) if champion else []):
+        actor = learner.spec.actor.draw(generator(settings.seed, Purpose.HELD_OUT_ACTORS, number), 1)
+        learner.reset(actor, evaluator.best["critic"], rate)
+        train(
+            learner,
+            task,
+            [random_stream(settings, learner.spec, number=HELD_OUT_STREAMS + number)],
+            range(episodes),
+        )
+        returns.append(evaluate(learner, task, states)[0])
+    return champion and replace(champion, held_out=float(np.concatenate(returns).mean()))
+
+
+def _actors_of(evaluator: Evaluator[Learner]) -> Actors:
+    assert isinstance(evaluator.policies, Actors)
+    return evaluator.policies
 
 
 def return_metrics(returns: Doubles) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Measures a population's fitness, keeps its best member, and gives that member its held-out score."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
@@ -64,17 +65,24 @@ class Evaluation(NamedTuple):
 
 
 class Evaluator(Generic[Population]):
-    """Fitness is the mean return from `states`. `best` is the latest winner, or the best yet if kept."""
+    """Fitness is the mean return from `states`. `best` is the latest winner, or the best yet if it is kept.
 
-    def __init__(self, policies: Policies[Population], states: Doubles, keep_best: bool = False) -> None:
-        self.policies, self.states, self._keep_best = policies, states, keep_best
+    Without `held_out`, the method gives the champion its held-out score.
+    """
+
+    def __init__(
+        self, policies: Policies[Population], states: Doubles, keep_best: bool = False, held_out: bool = True
+    ) -> None:
+        self.policies, self.states, self._keep_best, self._held_out = policies, states, keep_best, held_out
         self.best: Arrays = {}
         self._champion: Champion | None = None
 
-    def __call__(self, population: Population, training_returns: Doubles | None = None) -> Evaluation:
-        result = Evaluation(
-            require_finite(self.policies.mean_returns(population, self.states)), training_returns
-        )
+    def __call__(
+        self, population: Population, training_returns: Doubles | None = None, earlier: Sequence[Doubles] = ()
+    ) -> Evaluation:
+        """`earlier` has the members' mean returns on other draws from a family, which count equally."""
+        by_draw = [*earlier, self.policies.mean_returns(population, self.states)]
+        result = Evaluation(require_finite(np.mean(by_draw, axis=0)), training_returns)
         fitness = result.fitness[result.winner]
         if not (self._keep_best and self.best and fitness <= self.best["fitness"]):
             self.restore({"fitness": np.array(fitness), **self.policies.member(population, result.winner)})
@@ -83,7 +91,7 @@ class Evaluator(Generic[Population]):
     def champion(self, final: bool) -> Champion | None:
         """A task that is stepped in Python gets its held-out score, a thousand episodes, only if `final`."""
         task, known = self.policies.task, self._champion
-        scored = final or task.compiled
+        scored = self._held_out and (final or task.compiled)
         if self.best and (known is None or (scored and known.held_out is None)):
             held_out = self.policies.mean_return(self.best, held_out_states(task)) if scored else None
             self._champion = Champion(

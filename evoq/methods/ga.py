@@ -31,27 +31,10 @@ class Ga(Method[GaSettings]):
         self.saved = {"strategy": self.strategy, "best": self.evaluator}
 
     def step(self, generation: int) -> Report:
-        self.learner.reset(
-            self.strategy.ask(self.rng(Purpose.MUTATION, generation)),
-            np.zeros(self.learner.spec.critic.size),
-            0.0,
-        )
+        self.learner.reset(self.strategy.ask(self.rng(Purpose.MUTATION, generation)))
         result = self.evaluator(self.learner)
         self.strategy.tell(result.fitness)
         return Report(updates=0, row=result.summary)
-
-    def champion(self, final: bool) -> Champion | None:
-        champion = self.evaluator.champion(final)
-        if champion is None:
-            return None
-        alone = self.evaluator.policies.alone
-        alone.reset(self.evaluator.best["actor"], self.evaluator.best["critic"], 0.0)
-        train(alone, self.task, [RandomStream(alone.spec, Noise(0, 0), self.settings.seed)], range(5))
-        return Champion(
-            {"actor": champion.arrays["actor"], "visited": alone.visited(0, VISITED)},
-            champion.fitness,
-            champion.held_out,
-        )
 
     @classmethod
     def footprint(cls, settings: GaSettings, task: Environment, inputs: Arrays) -> Footprint:
@@ -62,6 +45,6 @@ class Ga(Method[GaSettings]):
 
 def _spec(settings: GaSettings, task: Environment) -> LearnerSpec:
     info = require_continuous(settings, task)
-    actor = Layout.actor(info.observations, settings.actor, info.actions)
-    critic = Layout.critic(info.observations, (1, 1), info.actions)
-    return LearnerSpec(settings.population, actor, critic, batch=1, capacity=VISITED)
+    return LearnerSpec(
+        settings.population, Layout.actor(info.observations, settings.actor, info.actions), capacity=0
+    )

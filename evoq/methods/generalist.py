@@ -1,4 +1,6 @@
-"""eQ in which the actor and its lifetime change between generations, so that critics learn to teach any."""
+"""eQ in which the actor, its lifetime or its task varies, so that critics are selected for teaching any."""
+
+from copy import copy
 
 import numpy as np
 
@@ -11,10 +13,12 @@ from evoq.evolution.strategy import Search, search_footprint
 from evoq.learning.backend import learner_footprint
 from evoq.learning.lifetime import train
 from evoq.methods.actors import actor_evaluator, fitness_states, learner_spec, random_stream, snapshot
+from evoq.learning.learner import Learner
+from evoq.methods.actors import taught_afresh
 from evoq.methods.base import Method, Report
 from evoq.methods.curriculum import ActorSpec, actor_of, architectures, episodes_before, final_actor
-from evoq.methods.evaluator import Champion, Evaluator
-from evoq.tasks.base import Environment
+from evoq.methods.evaluator import Champion, Evaluation, Evaluator
+from evoq.tasks.base import Environment, random_draws
 
 
 class Generalist(Method[EqSettings]):
@@ -26,45 +30,60 @@ class Generalist(Method[EqSettings]):
         settings, task = self.settings, self.task
         specs = [learner_spec(settings, task, actor=widths) for widths in architectures(settings)]
         self.learners = [self.backend.learner(spec, task) for spec in specs]
+        self.is_family, self.draws = task.family.dimensions > 0, _draws(settings, task)
         self.evaluators = [
-            actor_evaluator(spec, task, self.backend, settings.seed, settings.fitness_episodes)
+            actor_evaluator(
+                spec, task, self.backend, settings.seed, settings.fitness_episodes, not self.is_family
+            )
             for spec in specs
         ]
-        self.evaluator, self.actor = self.evaluators[0], final_actor(settings)
+        self.evaluator, self.actor, self.lifetimes = self.evaluators[0], final_actor(settings), 0
         self.strategy = Search(specs[0].critic.draw(self.rng(Purpose.CRITICS), settings.population), settings)
         self.saved = {"strategy": self.strategy, "best": self.evaluator}
 
     def step(self, generation: int) -> Report:
         self.actor = actor = actor_of(self.settings, generation)
-        learner, evaluator = self.learners[actor.architecture], self.evaluators[actor.architecture]
-        returns = self._teach(self.strategy.ask(self.rng(Purpose.MUTATION, generation)), actor, generation)
-        evaluator.states = fitness_states(self.task, actor.seed, self.settings.fitness_episodes)
-        result = evaluator(learner, returns)
+        evaluator = self.evaluators[actor.architecture]
+        critics = self.strategy.ask(self.rng(Purpose.MUTATION, generation))
+        result, updates = self._teach(critics, actor, evaluator, generation)
         self.strategy.tell(result.fitness)
         best = snapshot(evaluator) if evaluator is self.evaluator else {}
-        return Report(
-            learner.updates, result.summary | self._varying(actor), {"lifetime": result.lifetime}, best
-        )
+        return Report(updates, result.summary | self._varying(actor), {"lifetime": result.lifetime}, best)
 
     def champion(self, final: bool) -> Champion | None:
         """With fresh actors, a generation's winner owes much to luck, and a strategy's centre does not."""
+        evaluator, actor = self.evaluator, final_actor(self.settings)
         centre = self.strategy.centre() if final and self.settings.fresh_actors else None
-        if centre is None:
-            return self.evaluator.champion(final)
-        self._teach(centre, final_actor(self.settings), generation=0, count=self.settings.population)
-        states = fitness_states(self.task, self.settings.seed, self.settings.fitness_episodes)
-        evaluator = Evaluator(self.evaluator.policies, states)
-        evaluator(self.learners[0])
+        if centre is not None:
+            evaluator = copy(evaluator)
+            self._teach(centre, actor, evaluator, generation=0, count=self.settings.population)
+        if final and self.is_family:
+            return taught_afresh(evaluator, self.settings, actor.rate, actor.episodes)
         return evaluator.champion(final)
 
-    def _teach(self, critics: Floats, actor: ActorSpec, generation: int, count: int = 1) -> Doubles:
-        """The returns [population, episodes] of a lifetime under each critic, from `count` initial actors."""
-        learner = self.learners[actor.architecture]
-        learner.reset(
-            learner.spec.actor.draw(generator(actor.seed, Purpose.ACTORS), count), critics, actor.rate
-        )
-        stream = random_stream(self.settings, learner.spec, generation, seed=actor.seed)
-        return train(learner, self.task, [stream], range(actor.episodes))
+    def _teach(
+        self,
+        critics: Floats,
+        actor: ActorSpec,
+        evaluator: Evaluator[Learner],
+        generation: int,
+        count: int = 1,
+    ) -> tuple[Evaluation, int]:
+        """A lifetime under each critic on each draw of the task, from `count` initial actors; and the updates."""
+        learner, settings = self.learners[actor.architecture], self.settings
+        initial = learner.spec.actor.draw(generator(actor.seed, Purpose.ACTORS), count)
+        training, earlier, updates = list[Doubles](), [], 0
+        for self.lifetimes, task in enumerate(
+            random_draws(self.task, self.draws, self.rng(Purpose.DRAWS, generation))
+        ):
+            if training:
+                earlier.append(evaluator.policies.mean_returns(learner, evaluator.states))
+            learner.reset(initial, critics, actor.rate)
+            stream = random_stream(settings, learner.spec, generation, self.lifetimes, actor.seed)
+            training.append(train(learner, task, [stream], range(actor.episodes)))
+            evaluator.states = fitness_states(task, actor.seed, settings.fitness_episodes)
+            updates += learner.updates
+        return evaluator(learner, np.mean(training, axis=0), earlier), updates
 
     def _varying(self, actor: ActorSpec) -> dict[str, str | float]:
         """The row's entries for whatever changes between generations."""
@@ -78,7 +97,7 @@ class Generalist(Method[EqSettings]):
 
     def fraction(self) -> float:
         steps = np.mean(self.learners[self.actor.architecture].steps)
-        return float(steps) / (self.actor.episodes * self.task.info.horizon)
+        return (self.lifetimes + float(steps) / (self.actor.episodes * self.task.info.horizon)) / self.draws
 
     def effort(self, steps: float) -> float:
         return episodes_before(self.settings, steps)
@@ -86,9 +105,11 @@ class Generalist(Method[EqSettings]):
     @classmethod
     def footprint(cls, settings: EqSettings, task: Environment, inputs: Arrays) -> Footprint:
         specs = [learner_spec(settings, task, actor=widths) for widths in architectures(settings)]
-        shares = (
-            episodes_before(settings, settings.generations) / len(specs),
-            settings.generations / len(specs),
-        )
-        learners = (learner_footprint(spec, task, *shares, settings.fitness_episodes) for spec in specs)
+        share = _draws(settings, task) / len(specs)
+        lengths = share * episodes_before(settings, settings.generations), share * settings.generations
+        learners = (learner_footprint(spec, task, *lengths, settings.fitness_episodes) for spec in specs)
         return sum(learners, search_footprint(settings, specs[0].critic.size + settings.episodes))
+
+
+def _draws(settings: EqSettings, task: Environment) -> int:
+    return settings.draws if task.family.dimensions else 1

@@ -81,13 +81,14 @@ def q_config(settings: GraphSettings) -> QConfig:
 
 def draw_schedule(task: Environment, members: Integers, rng: np.random.Generator) -> EpisodeSchedule:
     keys, draws = rng.random((2, len(members)))
-    return EpisodeSchedule(members, random_states(task, len(members), rng), keys_from(keys), draws)
+    states = random_states(task, len(members), rng)
+    return EpisodeSchedule(members, states, keys_from(keys), draws, shared=task.family.dimensions > 0)
 
 
 def graph_footprint(settings: GraphSettings, task: Environment, weights: int, episodes: int) -> Footprint:
     """For networks of so many weights, and so many episodes drawn at once."""
     if not task.info.n_actions:
         problem = f"{settings.method} needs discrete actions, and {task.info.name} has continuous ones"
-        raise Mistake(f"{problem}: use --task mountain-car or job-scheduling")
+        raise Mistake(f"{problem}: use eq, ddpg, td3 or ga, or a task such as mountain-car")
     networks = settings.population * (5000 + 300 * weights)  # copies to run, to train, to breed and to save
     return Footprint(host=networks + 32 * episodes * (task.uniforms + 2), backends=backends_for("q-learning"))

@@ -1,7 +1,7 @@
 """Saved critics, held fixed, teach fresh actors (Leite, Candadai and Izquierdo 2020, Table 1).
 
-Pupil j has the same initial weights and the same random draws under every critic. So critics are compared
-like for like, and what one achieves does not depend on which others teach beside it.
+Pupil j has the same initial weights, random numbers and member of a family under every critic. So critics
+are compared like for like, and what one achieves does not depend on which others teach beside it.
 """
 
 from dataclasses import replace
@@ -12,6 +12,7 @@ import numpy as np
 from evoq.arrays import Arrays, Doubles, group_of
 from evoq.config.derived import LARGE_ACTOR, TeachSettings
 from evoq.config.seeds import Purpose
+from evoq.config.task_names import identity_of
 from evoq.config.words import as_typed
 from evoq.devices.placement import Footprint
 from evoq.errors import Mistake
@@ -19,11 +20,11 @@ from evoq.evolution.fitness import ranking, summary
 from evoq.learning.backend import learner_footprint
 from evoq.learning.lifetime import train
 from evoq.learning.spec import LearnerSpec
-from evoq.methods.actors import actor_evaluator, random_stream, return_metrics
+from evoq.methods.actors import actor_evaluator, fitness_states, taught_afresh, random_stream, return_metrics
 from evoq.methods.base import Method, Report
 from evoq.methods.evaluator import Champion
 from evoq.networks.layout import Layout
-from evoq.tasks.base import Environment
+from evoq.tasks.base import Environment, random_draws
 
 GRID = (20, 5)
 """The paper's initial states for evaluation: angles by speeds, ends included."""
@@ -50,20 +51,27 @@ class ActorGroup:
 
     def __init__(self, spec: GroupSpec, method: "Teach") -> None:
         settings, task, pupils = method.settings, method.task, range(method.settings.pupils)
-        self.spec, self.task, self.learner = spec, task, method.backend.learner(spec.learner, task)
-        self.evaluator = actor_evaluator(spec.learner, task, method.backend, settings.seed, EVALUATED)
-        if task.uniforms == len(GRID):
-            axes = np.meshgrid(*(np.linspace(0, 1, count) for count in GRID), indexing="ij")
-            self.evaluator.states = task.initial_states(np.stack(axes, axis=-1).reshape(EVALUATED, -1))
+        layout, info = spec.learner.critic, task.info
+        self.spec, self.learner = spec, method.backend.learner(spec.learner, task)
+        self._pupils = np.tile(pupils, len(spec.critics))
+        self._tasks = random_draws(task, settings.pupils, method.rng(Purpose.DRAWS))
+        self.evaluator = actor_evaluator(
+            spec.learner, task, method.backend, settings.seed, EVALUATED, not task.family.dimensions
+        )
+        self.evaluator.states = np.array([_evaluated_states(each, settings.seed) for each in self._tasks])[
+            self._pupils
+        ]
         # Stream 0 and the unnumbered actor are those that a critic of this seed was made with.
         self._streams = [random_stream(settings, spec.learner, number=1 + pupil) for pupil in pupils]
-        self._pupils = np.tile(pupils, len(spec.critics))
         actors = [spec.learner.actor.draw(method.rng(Purpose.ACTORS, 1 + pupil), 1) for pupil in pupils]
         critics = np.repeat([method.inputs[f"critic.{n}"] for n in spec.critics], len(pupils), axis=0)
+        critics = layout.unfolded(critics, info.input_shift, info.input_scale)
         self.learner.reset(np.concatenate(actors)[self._pupils], critics, settings.actor_rate)
 
     def train(self, episode: int) -> Doubles:
-        return train(self.learner, self.task, self._streams, range(episode, episode + 1), self._pupils)[:, 0]
+        return train(self.learner, self._tasks, self._streams, range(episode, episode + 1), self._pupils)[
+            :, 0
+        ]
 
     def evaluate(self) -> list[tuple[int, int, int, float]]:
         """Each member's architecture, critic, pupil and fitness."""
@@ -73,6 +81,13 @@ class ActorGroup:
             for critic, values in zip(self.spec.critics, fitness.tolist(), strict=True)
             for pupil, value in enumerate(values)
         ]
+
+
+def _evaluated_states(task: Environment, seed: int) -> Doubles:
+    if identity_of(task.info.name) != "pendulum":
+        return fitness_states(task, seed, EVALUATED)
+    axes = np.meshgrid(*(np.linspace(0, 1, count) for count in GRID), indexing="ij")
+    return task.initial_states(np.stack(axes, axis=-1).reshape(EVALUATED, -1))
 
 
 class Teach(Method[TeachSettings]):
@@ -113,7 +128,11 @@ class Teach(Method[TeachSettings]):
         fitness = np.array([group.evaluator.best.get("fitness", np.nan) for group in self.groups], np.float64)
         best = self.groups[ranking(fitness)[0]]
         hidden = np.array(self.settings.actors[best.spec.architecture], np.int64)
-        champion = best.evaluator.champion(final)
+        if final and self.task.family.dimensions:
+            episodes = int(best.spec.episodes(self.settings.episodes))
+            champion = taught_afresh(best.evaluator, self.settings, self.settings.actor_rate, episodes)
+        else:
+            champion = best.evaluator.champion(final)
         return champion and replace(champion, arrays=champion.arrays | {"hidden": hidden})
 
     def effort(self, steps: float) -> float:

@@ -1,12 +1,21 @@
-"""A critic's Q and training signal, dQ/da, along one of its actions."""
+"""Saved networks in NumPy: an actor's actions, and a critic's Q and training signal, dQ/da."""
 
 import numpy as np
 
-from evoq.arrays import Array, Doubles
+from evoq.arrays import Array, Doubles, Floats
 from evoq.networks.layout import Layout
 
 CHUNK = 60_000
 """Activations computed at a time: few enough to stay in cache, whatever the critic's widths."""
+
+
+@np.errstate(all="ignore")
+def policy(layout: Layout, weights: Floats, observations: Floats) -> Floats:
+    """Actions [n, actions] in [-1, 1]."""
+    *hidden, (last, last_bias) = layout.split(weights)
+    for matrix, bias in hidden:
+        observations = np.maximum(observations @ matrix + bias, 0)
+    return np.tanh(observations @ last + last_bias)
 
 
 def evaluate(

@@ -49,7 +49,7 @@ class Layout:
 
     @property
     def size(self) -> int:
-        return self.layers[-1].end
+        return self.layers[-1].end if self.layers else 0
 
     def split(self, flat: Any) -> list[tuple[Any, Any]]:
         """Views (W [..., inputs, outputs], b [..., 1, outputs]) of an array or tensor [..., size]."""
@@ -58,6 +58,20 @@ class Layout:
             for layer in self.layers
         ]
         return [(matrix[..., :-1, :], matrix[..., -1:, :]) for matrix in matrices]
+
+    def folded(self, flat: Floats, shift: Sequence[float], scale: Sequence[float]) -> Floats:
+        """Networks [..., size] that take x, and compute what these do for (x - shift) / scale."""
+        if not len(scale):
+            return flat
+        result = flat.astype(np.float64)
+        weights, bias = self.split(result)[0]
+        weights /= np.array(scale)[:, None]
+        bias -= np.array(shift)[None] @ weights
+        return result.astype(np.float32)
+
+    def unfolded(self, flat: Floats, shift: Sequence[float], scale: Sequence[float]) -> Floats:
+        """The inverse of `folded`."""
+        return self.folded(flat, [-a / b for a, b in zip(shift, scale, strict=True)], [1 / b for b in scale])
 
     def draw(self, rng: np.random.Generator, count: int) -> Floats:
         """Initial networks [count, size]: uniform ±1/√fan-in, and ±0.003 last (Lillicrap et al. 2016)."""

@@ -124,7 +124,7 @@ def open_study(folder: Path, plan: Plan) -> StudyWriter:
         writer.tidy()
         writer.configure(outline)
     else:
-        writer = StudyWriter.create(folder, outline, open_task(plan.arms[0].with_seed(0)).info)
+        writer = StudyWriter.create(folder, outline, open_task(plan.arms[0].with_seed(0).task).info)
     read_roster(writer.run).write(writer.folder)  # first: a plan with no roster is a damaged study
     plan.save(writer.folder)
     return writer
@@ -211,7 +211,7 @@ class Register:
         if (code := run.code_at(settings.total)) is None:
             return True
         if (key := _key(settings, ())) not in self._codes:
-            self._codes[key] = code_digest(settings, open_task(settings))
+            self._codes[key] = code_digest(settings, open_task(settings.task))
         return code == self._codes[key]
 
     def _may_go_on(self, member: Member, run: Run) -> bool:

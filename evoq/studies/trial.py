@@ -14,7 +14,7 @@ import psutil
 from evoq.arrays import Arrays
 from evoq.config.actor_critic import EqSettings
 from evoq.config.base import Settings
-from evoq.config.catalogue import TASKS
+from evoq.config.task_names import TASKS
 from evoq.config.derived import LARGE_ACTOR
 from evoq.config.resolve import validate
 from evoq.config.seeds import Purpose, generator
@@ -117,7 +117,7 @@ def stand_in_critics(plan: Plan, each: int) -> Arrays:
     """A teaching run's inputs, with `each` untrained critics for every group that will have some."""
     inputs: Arrays = {}
     for n, arm in enumerate(arm for arm in plan.teachers for _ in range(each)):
-        info, hidden = open_task(arm.with_seed(0)).info, arm.settings["critic"]
+        info, hidden = open_task(arm.with_seed(0).task).info, arm.settings["critic"]
         critic = Layout.critic(info.observations, hidden, info.actions).draw(generator(0, Purpose.CRITICS), 1)
         inputs |= {f"critic.{n}": critic[0], f"hidden.{n}": np.array(hidden, np.int64)}
     return inputs
@@ -148,7 +148,7 @@ def _placements(settings: Settings, inputs: Arrays, asked: Placement) -> list[Pl
 
 
 def _actor_size(settings: Settings, hidden: list[int]) -> int:
-    info = open_task(settings).info
+    info = open_task(settings.task).info
     return Layout.actor(info.observations, hidden, info.actions).size
 
 
@@ -157,7 +157,7 @@ def _training(settings: Settings, asked: Placement) -> Cost:
     values, members, length = settings.model_dump(), 1.0, 1.0
     if "actor" in values and _placements(settings, {}, asked)[0].device == "cpu":
         most = max(TRIAL_WEIGHTS // _actor_size(settings, values["actor"]), 4)
-        values["population"] = min(values["population"], most if settings.task in TASKS else 4)
+        values["population"] = min(values["population"], most if open_task(settings.task).compiled else 4)
         members = settings["population"] / values["population"]
         values |= {"elites": 1} if "elites" in values else {}
     if isinstance(settings, EqSettings):
@@ -166,7 +166,7 @@ def _training(settings: Settings, asked: Placement) -> Cost:
         length = usual / episodes
         values |= {"episodes": episodes, "curriculum": 0}
         values["fitness_episodes"] = math.ceil(values["fitness_episodes"] / length)
-    if "episodes_per_generation" in values and settings.task not in TASKS:
+    if "episodes_per_generation" in values and not open_task(settings.task).compiled:
         length = values["episodes_per_generation"] / values["population"]
         values["episodes_per_generation"] = values["population"]
     cost, rows = _try(validate(values), {}, asked)
@@ -198,7 +198,7 @@ def _teaching(plan: Plan, settings: Settings, asked: Placement) -> Cost:
 def _try(settings: Settings, inputs: Arrays, asked: Placement) -> tuple[Cost, float]:
     """Time some units, then one that is evaluated. Also gives the bytes of the side streams."""
     backend = Backend(_placements(settings, inputs, asked)[0])
-    method = method_class(settings)(settings, open_task(settings), backend, inputs)
+    method = method_class(settings)(settings, open_task(settings.task), backend, inputs)
     device = backend.placement.device.partition(":")[0]
     clock = time.process_time if device == "cpu" else time.perf_counter
     every = getattr(settings, "assess_every", 1)

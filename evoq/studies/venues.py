@@ -95,14 +95,14 @@ class Slurm(Venue):
             check_request(request)
 
     def create(self, settings: Settings, name: str, inputs: Arrays) -> Order:
-        task = open_task(settings)
+        task = open_task(settings.task)
         writer = Writer.create(self.root / name, settings, task.info, inputs, code_digest(settings, task))
         return Order(writer, settings, task, self.asked(settings), [])
 
     def reopen(self, run: Run, repaired: bool, notify: Callable[[str], None]) -> list[Order]:
         settings = run.config
         with ExitStack() as undo:
-            writer, task = undo.enter_context(Writer.open(run)), open_task(settings)
+            writer, task = undo.enter_context(Writer.open(run)), open_task(settings.task)
             mends, done = mends_for(writer), read_checkpoint(run.path)[0].done
             code = check_unchanged(writer, settings, task, done, repaired)
             for fault, mend in mends:
@@ -131,7 +131,7 @@ class Slurm(Venue):
         shutil.rmtree(self._papers, ignore_errors=True)
 
     def _memory(self, settings: Settings, inputs: Arrays) -> int:
-        footprint = method_class(settings).footprint(settings, open_task(settings), inputs)
+        footprint = method_class(settings).footprint(settings, open_task(settings.task), inputs)
         return footprint.at(self.asked(settings))[0]
 
 

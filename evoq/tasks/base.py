@@ -1,19 +1,25 @@
 """What every task offers. Networks act in [-1, 1]; a task maps that onto its own bounds."""
 
+import hashlib
+import linecache
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
-from functools import cached_property
+from dataclasses import asdict, dataclass, replace
+from functools import cache, cached_property
 from itertools import count, islice
 from math import isqrt
-from types import FunctionType
+from types import ModuleType
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from evoq.arrays import Doubles, Floats, Mask
+from evoq.tasks.family import Family
 
-HELD_OUT = 1000
+HELD_OUT, HELD_OUT_DRAWS = 1000, 20
+MOST_OBSERVATIONS, MOST_ACTIONS = 4096, 1024
+FLOAT32_MAX = float(np.finfo(np.float32).max)
+"""It stands for a missing bound, since JSON has no infinity."""
 
 
 @dataclass(frozen=True)
@@ -29,10 +35,18 @@ class TaskInfo:
     horizon: int
     n_actions: int = 0
     """How many discrete actions there are. 0 means that actions are continuous."""
+    action_names: tuple[str, ...] = ()
+    input_shift: tuple[float, ...] = ()
+    input_scale: tuple[float, ...] = ()
+    """Networks in training see (observation - shift) / scale. Where these are empty, they see it raw."""
 
     def to_json(self) -> dict[str, Any]:
         """As run.json has it, where `n_actions` is called choices."""
-        return {"choices" if name == "n_actions" else name: value for name, value in asdict(self).items()}
+        return {
+            "choices" if name == "n_actions" else name: value
+            for name, value in asdict(self).items()
+            if value != ()
+        }
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "TaskInfo":
@@ -48,6 +62,24 @@ class TaskInfo:
     @property
     def actions(self) -> int:
         return len(self.action_low)
+
+    def scaled_by_bounds(self) -> "TaskInfo":
+        """With each observation that has finite bounds scaled from those to [-1, 1]."""
+        low, high = np.array(self.observation_low), np.array(self.observation_high)
+        finite = (-FLOAT32_MAX < low) & (low < high) & (high < FLOAT32_MAX)
+        shift, scale = np.where(finite, (low + high) / 2, 0.0), np.where(finite, (high - low) / 2, 1.0)
+        return replace(self, input_shift=tuple(shift.tolist()), input_scale=tuple(scale.tolist()))
+
+    def scaled(self, observations: Floats) -> Floats:
+        """The networks' inputs for raw observations [..., observations]."""
+        if not self.input_scale:
+            return observations
+        return ((observations - np.array(self.input_shift)) / self.input_scale).astype(np.float32)
+
+    def unscaled(self, inputs: Floats) -> Floats:
+        if not self.input_scale:
+            return inputs
+        return (inputs * np.array(self.input_scale) + self.input_shift).astype(np.float32)
 
     def scale(self, actions: Floats) -> Doubles:
         """Networks' actions [..., actions] in the task's own units."""
@@ -79,24 +111,39 @@ class VectorEnv(Protocol):
 
 @dataclass(frozen=True)
 class Dynamics:
-    """Dynamics that a kernel can run itself. Episodes end at the horizon and never sooner.
+    """The source of three functions of tuples of float64, which have no branches and call only a global `xp`.
 
-    `observe(state)` gives an observation; `step(state, action, parameters)` gives (state, reward).
-    All but the reward are tuples of float64 numbers or arrays. Both functions are free of branches,
-    and reach sin, cos, floor, minimum and maximum through their module's global `xp`.
+    - `reset(u)` gives a state, from the task's uniforms, two more if it has noise, and the parameters.
+    - `observe(state)` gives the networks' inputs.
+    - `step(state, action)` gives (state, reward, terminated), for `actions` numbers in [-1, 1] or one index.
+
+    A state is `states` numbers: the task's own, then any keys of its noise, then the parameters.
     """
 
+    source: str
     states: int
-    observe: Callable[..., Any]
-    step: Callable[..., Any]
+    actions: int
+    terminates: bool
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(self.source.encode()).hexdigest()[:16]
+
+    def functions(self, xp: ModuleType) -> dict[str, Callable[..., Any]]:
+        """The functions by name, over a back end's own `xp`."""
+        return _functions(self, xp)
 
 
-def rebind(function: Callable[..., Any], **names: Any) -> Callable[..., Any]:
-    """A copy of `function` that sees other values for some of its module's globals."""
-    seen = function.__globals__ | names
-    copy = FunctionType(function.__code__, seen, None, function.__defaults__, function.__closure__)
-    copy.__qualname__ = function.__qualname__
-    return copy
+@cache
+def _functions(dynamics: Dynamics, xp: ModuleType) -> dict[str, Callable[..., Any]]:
+    filename, lines = f"<dynamics {dynamics.digest}>", dynamics.source.splitlines(keepends=True)
+    linecache.cache[filename] = len(dynamics.source), None, lines, filename  # Triton reads the source there
+    namespace: dict[str, Any] = {"xp": xp, "__name__": __name__}
+    exec(compile(dynamics.source, filename, "exec"), namespace)
+    functions = {name: namespace[name] for name in ("reset", "observe", "step")}
+    for name, function in functions.items():
+        function.__qualname__ = f"{name}_{dynamics.digest}"
+    return functions
 
 
 class Environment(ABC):
@@ -104,10 +151,11 @@ class Environment(ABC):
 
     info: TaskInfo
     uniforms: int
-    """How many uniform numbers choose an initial state."""
+    """How many uniform numbers choose an initial state, with any parameters that vary."""
     dynamics: Dynamics | None = None
-    parameters: tuple[float, ...] = ()
-    """The usual values of whatever may differ between members."""
+    family = Family({})
+    code: str | None = None
+    """What a user's `Task` computes, as text that changes whenever that does."""
     notice: str | None = None
     """Anything that its user should know before it trains."""
 
@@ -121,22 +169,35 @@ class Environment(ABC):
         """Initial states [n, k] from numbers [n, uniforms] in [0, 1). A simulator's state is its seed."""
 
     @abstractmethod
-    def reset(self, states: Doubles, parameters: Doubles) -> VectorEnv:
-        """An episode from each initial state [n, k], under its own parameters [n, len(self.parameters)]."""
+    def reset(self, states: Doubles) -> VectorEnv:
+        """An episode from each initial state [n, k]."""
+
+    def draws(self, uniform: Doubles) -> list["Environment"]:
+        """A member of the family for each row of numbers [n, family.dimensions]. Together they cover it."""
+        return [self] * len(uniform)
 
 
 def random_states(task: Environment, count: int, rng: np.random.Generator) -> Doubles:
     return np.ascontiguousarray(task.initial_states(rng.random((count, task.uniforms))), np.float64)
 
 
-def held_out_states(task: Environment) -> Doubles:
-    """The starts that score every run's champion. They must never change between versions.
+def random_draws(task: Environment, count: int, rng: np.random.Generator) -> list[Environment]:
+    return task.draws(rng.random((count, task.family.dimensions)))
 
-    They come from a Kronecker sequence, frac(i·√prime), which owes nothing to a library's generator
-    and covers the starts more evenly than random draws would.
-    """
+
+def held_out_states(task: Environment) -> Doubles:
+    """The initial states that score every run's champion. They must never change between versions."""
+    return np.ascontiguousarray(task.initial_states(_kronecker(HELD_OUT, task.uniforms)), np.float64)
+
+
+def held_out_draws(task: Environment) -> list[tuple[Environment, Doubles]]:
+    """The members of a family on which a critic teaches afresh, each with its share of the held-out states."""
+    members = task.draws(_kronecker(HELD_OUT_DRAWS, task.family.dimensions))
+    shares = np.array_split(_kronecker(HELD_OUT, members[0].uniforms), HELD_OUT_DRAWS)
+    return [(member, member.initial_states(share)) for member, share in zip(members, shares, strict=True)]
+
+
+def _kronecker(length: int, dimensions: int) -> Doubles:
+    """frac(i·√prime), which owes nothing to a library's generator and covers [0, 1) more evenly than one."""
     primes = (n for n in count(2) if all(n % divisor for divisor in range(2, isqrt(n) + 1)))
-    steps = np.sqrt(list(islice(primes, task.uniforms)))
-    return np.ascontiguousarray(
-        task.initial_states(np.outer(np.arange(1.0, HELD_OUT + 1), steps) % 1.0), np.float64
-    )
+    return np.outer(np.arange(1.0, length + 1), np.sqrt(list(islice(primes, dimensions)))) % 1.0

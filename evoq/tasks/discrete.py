@@ -82,5 +82,5 @@ class DiscreteEnvironment(Environment):
     def compiled(self) -> bool:
         return True
 
-    def reset(self, states: Doubles, parameters: Doubles) -> DiscreteVectorEnv:
+    def reset(self, states: Doubles) -> DiscreteVectorEnv:
         return DiscreteVectorEnv(self.info, self.transitions, states)

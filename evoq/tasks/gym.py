@@ -10,15 +10,12 @@ import numpy as np
 from gymnasium import spaces
 
 from evoq.arrays import Doubles, Floats, Mask
-from evoq.config.catalogue import canonical_task
 from evoq.config.plugins import import_own, their_errors, their_failure
+from evoq.config.task_names import TASKS, arguments_of, identity_of
 from evoq.errors import Mistake, brief, first_line, unknown
-from evoq.tasks.base import Environment, StepResult, TaskInfo
+from evoq.tasks.base import FLOAT32_MAX, MOST_ACTIONS, MOST_OBSERVATIONS, Environment, StepResult, TaskInfo
 
 DEFAULT_HORIZON = 1000
-MOST_OBSERVATIONS = 4096
-MOST_ACTIONS = 1024
-FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 Env = gymnasium.Env[Any, Any]
 
@@ -28,15 +25,12 @@ class GymEnvironment(Environment):
 
     uniforms = 1
 
-    def __init__(self, name: str, built_in: list[str]) -> None:
-        identity, self._arguments = parse(name)
+    def __init__(self, name: str) -> None:
+        identity, self._arguments = identity_of(name), arguments_of(name)
         module, _, self._id = identity.rpartition(":")
-        if (ours := canonical_task(identity)) in built_in:
-            example = "Pendulum-v1(g=9.8)"
-            raise Mistake(f"the built-in {ours} takes no arguments: a Gymnasium task does, as in {example}")
         if module:
             import_own(module)
-        env, self.notice = self._make_first(name, built_in), None
+        env, self.notice = self._make_first(name), None
         horizon = env.spec.max_episode_steps if env.spec else None
         if horizon is None:
             cure = f"{identity}(max_episode_steps=N) sets one"
@@ -49,7 +43,7 @@ class GymEnvironment(Environment):
     def initial_states(self, uniform: Doubles) -> Doubles:
         return np.floor(uniform * 2**31)
 
-    def reset(self, states: Doubles, parameters: Doubles) -> "GymVectorEnv":
+    def reset(self, states: Doubles) -> "GymVectorEnv":
         """It takes over the environments of any episodes begun before."""
         with their_errors(self.info.name):
             self._envs += [self._make() for _ in range(len(states) - len(self._envs))]
@@ -59,14 +53,14 @@ class GymEnvironment(Environment):
         with warnings.catch_warnings(action="ignore"):  # such as that a newer version of the task exists
             return gymnasium.make(self._id, disable_env_checker=True, **self._arguments)
 
-    def _make_first(self, name: str, built_in: list[str]) -> Env:
+    def _make_first(self, name: str) -> Env:
         try:
             return self._make()
         except (gymnasium.error.NameNotFound, gymnasium.error.NamespaceNotFound):
-            cure = f"choose {', '.join(built_in)}, a Gymnasium id, or module:Id for your own"
+            cure = f"choose {', '.join(TASKS)}, a Gymnasium id, or module:Id for your own"
             typed = name.partition("(")[0].strip()
             raise unknown(
-                "task", typed if self._id in built_in else self._id, [*built_in, *gymnasium.registry], cure
+                "task", typed if self._id in TASKS else self._id, [*TASKS, *gymnasium.registry], cure
             ) from None
         except Exception as error:
             raise Mistake(
@@ -121,24 +115,6 @@ class GymVectorEnv:
         assert isinstance(space, spaces.Box)
         scaled = self._info.scale(actions).astype(space.dtype).reshape(len(actions), *space.shape)
         return np.minimum(np.maximum(scaled, space.low), space.high)  # rounding could overstep a bound
-
-
-def parse(name: str) -> tuple[str, dict[str, Any]]:
-    """The id, and the arguments in brackets after it, which are Python literals."""
-    identity, bracket, rest = name.partition("(")
-    try:
-        call = ast.parse(f"task({rest if bracket else ')'}", mode="eval").body
-        if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Name) or call.args:
-            raise ValueError
-        arguments = {word.arg: ast.literal_eval(word.value) for word in call.keywords if word.arg}
-        if len(arguments) != len(call.keywords):
-            raise ValueError
-        return identity.strip(), arguments
-    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):  # all that `ast` may raise
-        example = "Pendulum-v1(g=9.8, max_episode_steps=100)"
-        raise Mistake(
-            f"cannot read the task {brief(name)}: write each argument once, as in {example}, and quote text"
-        ) from None
 
 
 def _describe(name: str, env: Env, horizon: int) -> TaskInfo:

@@ -43,6 +43,7 @@ class MountainCar(DiscreteEnvironment):
         action_high=(len(ACTIONS) - 1.0,),
         horizon=2500,
         n_actions=len(ACTIONS),
+        action_names=ACTIONS,
     )
     transitions = DiscreteDynamics(size=2, number=float, nonzero=2, reset=reset, step=step, observe=observe)
     uniforms = 2

@@ -17,6 +17,7 @@ TYPES, RANGES, SPAN = 4, 4, 50
 CELLS = TYPES * RANGES
 TYPE_NAMES = tuple(f"type {n + 1}" for n in range(TYPES))
 RANGE_NAMES = ("0-49", "50-99", "100-149", "150+")
+CELL_NAMES = tuple(f"{kind}, age {ages}" for kind in TYPE_NAMES for ages in RANGE_NAMES)
 
 _CORNERS = np.array(
     [[0, 0, 0, -50, -150], [0, 0, 0, -100, -150], [0, -50, -150, -150, -150], [0, -100, -150, -150, -150]]
@@ -86,13 +87,14 @@ def observe(state: Numbers, inputs: Numbers, values: Numbers, action_mask: Numbe
 class JobScheduling(DiscreteEnvironment):
     info = TaskInfo(
         name="job-scheduling",
-        observation_names=tuple(f"{kind}, age {ages}" for kind in TYPE_NAMES for ages in RANGE_NAMES),
+        observation_names=CELL_NAMES,
         observation_low=(0.0,) * CELLS,
         observation_high=(float(SPAN), float(SPAN), float(SPAN), float(WAITING)) * TYPES,
         action_low=(0.0,),
         action_high=(CELLS - 1.0,),
         horizon=JOBS,
         n_actions=CELLS,
+        action_names=CELL_NAMES,
     )
     transitions = DiscreteDynamics(
         size=CLOCK + 1, number=int, nonzero=CELLS, reset=reset, step=step, observe=observe

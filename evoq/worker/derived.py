@@ -70,7 +70,7 @@ def _teachers(gathered: Gathered) -> Gathered:
 def import_critics(path: Path, root: Path, name: str, **given: Any) -> Run:
     """A finished run that holds a file's critics. `given` may have their `group` and `critic` widths."""
     folder, settings = folder_for(root, name), validate({"method": "import", **given})
-    task = open_task(settings)
+    task = open_task(settings.task)
     space, info = space_of(task.info), task.info
     critics = read_critics(path, Layout.critic(info.observations, settings["critic"], info.actions))
     settings = validate({**settings.model_dump(), "rows": len(np.atleast_2d(critics))})

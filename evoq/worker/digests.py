@@ -16,7 +16,7 @@ from types import CodeType
 from typing import Any, NamedTuple, TypeGuard
 
 from evoq.config.base import Settings
-from evoq.config.catalogue import TASKS
+from evoq.config.task_names import TASKS
 from evoq.config.plugins import import_own
 from evoq.tasks.base import Environment
 
@@ -39,11 +39,15 @@ _loaded: dict[str, tuple[ModuleSpec, Source]] = {}
 
 def code_digest(settings: Settings, task: Environment) -> str | None:
     """None if no code is the user's. The `task` is open, so its modules have been imported."""
-    entry_points = [*_task_entry_points(settings.task), getattr(settings, "strategy", "")]
+    entry_points = [
+        *([] if task.compiled else _task_entry_points(settings.task)),
+        getattr(settings, "strategy", ""),
+    ]
     named = [entry.split(":", 1) for entry in entry_points if ":" in entry]
     roots = {module for module, _ in named if module.partition(".")[0] not in LIBRARIES}
     packages = {module.partition(".")[0] for module in roots}
     sources = [_script({name for module, name in named if module == SCRIPT})] if SCRIPT in roots else []
+    sources += [Source(_digest(task.code), [])] if task.code else []
     waiting, seen = [*roots, *(name for source in sources for name in source.imports)], {SCRIPT, ""}
     while waiting:
         if (name := waiting.pop()) in seen:
@@ -60,8 +64,6 @@ def code_digest(settings: Settings, task: Environment) -> str | None:
 def _task_entry_points(name: str) -> Iterator[str]:
     """As module:name: what registers the task, what makes it, and what wraps it."""
     identity = name.partition("(")[0].strip()
-    if identity in TASKS:
-        return
     import gymnasium
 
     module, _, wanted = identity.rpartition(":")

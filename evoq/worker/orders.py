@@ -78,7 +78,9 @@ def _create(
             for folder, settings in zip(folders, by_suffix.values(), strict=True):
                 writer = Writer.create(folder, settings, task.info, inputs, code=code, **planned(placements))
                 orders.append(
-                    Order(writer, settings, task if not orders else open_task(settings), asked, placements)
+                    Order(
+                        writer, settings, task if not orders else open_task(settings.task), asked, placements
+                    )
                 )
         except BaseException as error:
             for order in orders:
@@ -93,7 +95,7 @@ def _create(
 
 def check(settings: Settings, inputs: Arrays, asked: Placement) -> tuple[Environment, list[Placement]]:
     """The task, and where the run would go. Raises `Mistake` if it cannot be run here."""
-    task = open_task(settings)
+    task = open_task(settings.task)
     return task, place(asked, method_class(settings).footprint(settings, task, inputs), settings.method)
 
 

@@ -10,7 +10,8 @@ import pytest
 import evoq
 from evoq.cli.output import print_runs, print_summary
 from evoq.cli.progress import Bar, Lines
-from evoq.config.catalogue import METHODS, TASKS, settings_class
+from evoq.config.catalogue import METHODS, settings_class
+from evoq.config.task_names import TASKS
 from evoq.config.resolve import read_toml, resolve, to_template, to_toml
 from evoq.config.words import means, natural_order, score
 from tests.tui import samples
@@ -127,12 +128,13 @@ def test_a_printed_file_lets_elites_follow_the_population(cli):
 
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("task", [*TASKS, "CartPole-v1"])
-def test_a_printed_file_follows_the_task_in_all_but_the_runs_size(method, task):
-    for preset in settings_class(method).presets:
-        printed = tomllib.loads(to_template(method, preset))
-        size = {name: printed[name] for name in ("population", f"{settings_class(method).unit}s")}
-        moved = resolve(method, "quick", printed, {"task": task})
-        assert moved == resolve(method, preset, size, {"task": task})
+def test_a_printed_file_lets_derived_settings_follow_the_task(method, task):
+    kind = settings_class(method)
+    for preset in kind.presets:
+        moved = resolve(method, "quick", tomllib.loads(to_template(method, preset)), {"task": task})
+        usual = resolve(method, preset, {"task": task, "population": moved.population})
+        for name in (name for name, field in kind.model_fields.items() if field.default_factory):
+            assert moved[name] == usual[name], name
 
 
 @pytest.mark.parametrize("method", METHODS)

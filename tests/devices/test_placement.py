@@ -17,7 +17,7 @@ GB = 10**9
 
 def needs(method, preset, **settings):
     resolved = resolve(method, preset, settings)
-    return method_class(method).footprint(resolved, open_task(resolved), {})
+    return method_class(resolved).footprint(resolved, open_task(resolved.task), {})
 
 
 @pytest.fixture(autouse=True)

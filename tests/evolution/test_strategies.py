@@ -102,7 +102,10 @@ def test_cma_goes_on_from_a_checkpoint_without_its_coordinates(landscape, length
     for generation in range(length):
         best = advance(before, landscape, generation)
     state = as_saved(before)
-    resumed.restore({name: state[name] for name in state if not name.startswith(("gp.", "sigma_vec."))}, best)
+    resumed.restore(
+        {name: state[name] for name in state if not name.startswith(("gp.", "sigma_vec."))}
+        | {"best_genome": best}
+    )
     genomes = resumed.ask(np.random.default_rng(0))
     if whole:
         np.testing.assert_array_equal(genomes, before.ask(np.random.default_rng(0)))
@@ -116,7 +119,9 @@ def test_cma_learns_again_the_scales_that_a_checkpoint_lacks():
         best = advance(before, "valley along the axes", generation)
     state = as_saved(before)
     assert not state["sigma_vec.is_identity"]
-    resumed.restore({name: state[name] for name in state if not name.startswith("sigma_vec.")}, best)
+    resumed.restore(
+        {name: state[name] for name in state if not name.startswith("sigma_vec.")} | {"best_genome": best}
+    )
     np.testing.assert_array_equal(resumed.centre(), before.centre())
     for generation in range(70, 200):
         advance(resumed, "valley along the axes", generation)

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from numba.core import event
 
+from evoq import Task
 from evoq.evolution.selection import choose
 from evoq.jit import compiler
 from evoq.jit.fingerprint import fingerprint
@@ -19,6 +20,7 @@ from evoq.learning.discrete.fused import FusedQLearner
 from evoq.learning.discrete.learner import EpisodeSchedule, QConfig
 from evoq.tasks import scheduling
 from evoq.tasks.base import Dynamics, TaskInfo, held_out_states
+from evoq.tasks.compiled import CompiledEnvironment
 from evoq.tasks.discrete import DiscreteDynamics
 
 INFO = TaskInfo("line", ("x",), (-9.0,), (9.0,), (-1.0,), (1.0,), horizon=3, n_actions=2)
@@ -35,20 +37,22 @@ def cache(tmp_path, monkeypatch):
 def line(pay):
     """Every task made here has the same module, names and code."""
 
-    def step(state, action, parameters):
-        return (state[0] + action[0],), GAIN * pay
+    class Line(Task):
+        observations, actions, horizon = {"x": (-9.0, 9.0)}, {"push": (-1.0, 1.0)}, 3
+        reset = staticmethod(lambda u, p: (0.0,))
+        step = staticmethod(lambda state, action, p: ((state[0] + action[0],), GAIN * pay, False))
 
-    return SimpleNamespace(info=INFO, parameters=(0.0,), dynamics=Dynamics(1, lambda state: state, step))
+    return CompiledEnvironment(Line, "line", {})
 
 
 def one_step(task):
     """The reward, and whether getting it took a compilation, as in a new process."""
     compiler._compiled.clear()
     with event.install_recorder("numba:run_pass") as passes:
-        address = compile_dynamics(task)
-    arrays = np.zeros(2), np.zeros(1, np.float32), np.zeros(1), np.zeros(1, np.float32)
-    kind = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 4, ctypes.c_int64, ctypes.c_int64, ctypes.c_bool)
-    kind(address)(*(array.ctypes.data for array in arrays), 1, 1, True)
+        address = compile_dynamics.__wrapped__(task.dynamics, 1)
+    arrays = np.zeros(3), np.zeros(1, np.float32), np.zeros(1, np.float32)
+    kind = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 3, ctypes.c_int64, ctypes.c_bool)
+    kind(address)(*(array.ctypes.data for array in arrays), 1, True)
     return arrays[0][1], bool(passes.buffer)
 
 
@@ -104,7 +108,9 @@ def test_discrete_tasks_in_one_file_keep_their_own_rules(cache):
 
         compiler._compiled.clear()
         transitions = DiscreteDynamics(1, float, 1, reset, lambda state, action: (pay, False), observe)
-        learner = FusedQLearner(SimpleNamespace(info=INFO, transitions=transitions), choose, lambda: None)
+        task = scheduling.JobScheduling()
+        task.info, task.transitions = INFO, transitions
+        learner = FusedQLearner(task, choose, lambda: None)
         return learner.run(EpisodeSchedule.equal(1, np.zeros((1, 1))), QConfig()).means[0]
 
     assert [total(1.0), total(2.0), total(1.0)] == [3.0, 6.0, 3.0]

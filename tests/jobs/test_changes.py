@@ -83,7 +83,7 @@ def write_files():
 
 def digest(**changes):
     settings = resolve("ga", "quick", SETTINGS | changes)
-    return code_digest(settings, open_task(settings))
+    return code_digest(settings, open_task(settings.task))
 
 
 def train(name, **changes):

@@ -14,7 +14,8 @@ from evoq.learning.draws import Noise, RandomStream, draws_for
 from evoq.learning.learner import Draws
 from evoq.learning.lifetime import evaluate
 from evoq.learning.spec import MEAN, TDConfig
-from evoq.tasks.pendulum import Pendulum
+from evoq.tasks.base import random_states
+from evoq.tasks.catalogue import open_task
 
 RULES = {
     "fixed critic": None,
@@ -24,15 +25,8 @@ RULES = {
 }
 
 
-class Brief(Pendulum):
-    """Its episodes end before rounding errors can grow."""
-
-    info = replace(Pendulum.info, horizon=12)
-
-    def reset(self, initial_states, parameters):
-        episodes = super().reset(initial_states, parameters)
-        episodes._steps = Pendulum.info.horizon - self.info.horizon
-        return episodes
+BRIEF = open_task("pendulum").cut_to(12)
+"""Its episodes end before rounding errors can grow."""
 
 
 def assert_same_state(got, wanted, atol=2e-5):
@@ -107,24 +101,20 @@ def test_numba_steps_as_the_reference_does_for_any_shape(
 
 @pytest.mark.parametrize("rule", RULES)
 def test_numba_lives_as_the_reference_does(born, lifetime, rule):
-    task, parameters = Brief(), np.array([[10, 1, 1], [5, 1.5, 0.8], [12, 0.7, 1.2]], float)
+    task = open_task("pendulum(g=(5, 12), m=(0.7, 1.5), l=[0.8, 1.2])").cut_to(12)
     learners = [born(name, td=RULES[rule], capacity=20, warmup=5) for name in ("numba", "reference")]
-    returns = [
-        lifetime(learner, task, streams=2, parameters=parameters, episodes=range(3)) for learner in learners
-    ]
+    returns = [lifetime(learner, task, streams=2, episodes=range(3)) for learner in learners]
     np.testing.assert_allclose(*returns, rtol=1e-5)
     assert_same_state(*learners)
-    initial_states = task.initial_states(np.random.default_rng(0).random((150, 2)))
-    np.testing.assert_allclose(
-        *(evaluate(learner, task, initial_states, parameters) for learner in learners), rtol=1e-4
-    )
+    states = random_states(task, 150, np.random.default_rng(0))
+    np.testing.assert_allclose(*(evaluate(learner, task, states) for learner in learners), rtol=1e-4)
 
 
 def test_numba_matches_the_reference_at_the_papers_size(born, lifetime):
     learners = [born(name, members=2, actor=(400, 300), td=TDConfig()) for name in ("numba", "reference")]
     before = learners[0].weights("actor")
     for learner in learners:
-        lifetime(learner, Brief(), episodes=range(1))
+        lifetime(learner, BRIEF, episodes=range(1))
     got, wanted = (learner.weights("actor") for learner in learners)
     assert np.linalg.norm(got - wanted) < 1e-3 * np.linalg.norm(wanted - before)
 

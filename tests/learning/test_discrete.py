@@ -12,7 +12,7 @@ from evoq.learning.discrete.reference import ReferenceNetwork
 from evoq.learning.discrete.stepped import SteppedQLearner
 from evoq.methods.graphs import draw_schedule, unless_broken
 from evoq.networks.graph import Graph, greedy, sigmoid
-from evoq.tasks.base import StepResult, TaskInfo
+from evoq.tasks.base import Environment, StepResult, TaskInfo
 from evoq.tasks.mountain_car import MountainCar
 from evoq.tasks.scheduling import JobScheduling
 
@@ -23,11 +23,11 @@ CONFIGS = {
 }
 
 
-class Probe:
+class Probe(Environment):
     """One state and two actions, of which the second pays 1. Episodes last `length` steps."""
 
     info = TaskInfo("probe", ("one",), (1.0,), (1.0,), (0.0,), (1.0,), horizon=5, n_actions=2)
-    parameters, uniforms, observations = (), 1, np.ones((1, 1), np.float32)
+    uniforms, observations = 1, np.ones((1, 1), np.float32)
 
     def __init__(self, length, terminates):
         self.length, self.terminates = length, terminates
@@ -35,7 +35,7 @@ class Probe:
     def initial_states(self, uniform):
         return uniform
 
-    def reset(self, initial_states, parameters):
+    def reset(self, initial_states):
         self.left = self.length
         return self
 
@@ -100,7 +100,7 @@ def test_values_bootstrap_at_a_time_limit_and_not_at_a_true_end(backend, termina
     assert 4 * sigmoid(learner.graphs()[0].output_sums(np.ones(1))) == pytest.approx(values, abs=0.04)
 
 
-@pytest.mark.parametrize("lesson", CONFIGS)
+@pytest.mark.parametrize("config", CONFIGS)
 @pytest.mark.parametrize("task", [MountainCar(), JobScheduling()], ids=lambda task: task.info.name)
 def test_both_uses_of_the_kernels_equal_the_reference(tangled, task, config):
     shape, config = (task.info.observations, task.info.n_actions), CONFIGS[config]

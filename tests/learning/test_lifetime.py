@@ -6,26 +6,25 @@ import torch
 
 from evoq.learning.draws import BLOCK, Noise, RandomStream
 from evoq.learning.lifetime import evaluate
-from evoq.learning.reference.rules import quality
+from evoq.learning.reference.rules import q_value
 from evoq.learning.spec import TDConfig
-from evoq.tasks.base import StepResult, TaskInfo
-from evoq.tasks.pendulum import Pendulum
+from evoq.tasks.base import Environment, StepResult, TaskInfo
+from evoq.tasks.catalogue import open_task
 
 
-class Probe:
-    """One observation, always 1. A member's parameter is the length of its episodes."""
+class Probe(Environment):
+    """One observation, always 1. An initial state is the length of its episode."""
 
-    info = TaskInfo("probe", ("one",), (1.0,), (1.0,), (-1.0,), (1.0,), horizon=10)
-    dynamics, parameters, uniforms = None, (4.0,), 1
+    info, uniforms = TaskInfo("probe", ("one",), (1.0,), (1.0,), (-1.0,), (1.0,), horizon=10), 1
 
-    def __init__(self, reward, ending):
-        self.reward, self.ending = reward, ending
+    def __init__(self, reward, ending, length=4.0):
+        self.reward, self.ending, self.length = reward, ending, length
 
     def initial_states(self, uniform):
-        return uniform
+        return np.full_like(uniform, self.length)
 
-    def reset(self, initial_states, parameters):
-        self.left, self.observations = parameters[:, 0].copy(), np.ones((len(initial_states), 1), np.float32)
+    def reset(self, states):
+        self.left, self.observations = states[:, 0].copy(), np.ones((len(states), 1), np.float32)
         return self
 
     def step(self, actions, active):
@@ -39,7 +38,7 @@ class Probe:
 def q_of(learner):
     one = torch.ones(1, 1, 1)
     action = torch.tensor(learner.act(one.numpy()))
-    return quality(learner.spec.critic, torch.tensor(learner.weights("critic")), one, action).item()
+    return q_value(learner.spec.critic, torch.tensor(learner.weights("critic")), one, action).item()
 
 
 @pytest.mark.parametrize(
@@ -51,7 +50,7 @@ def test_the_target_bootstraps_at_a_time_limit_and_not_at_a_true_end(
     rule = TDConfig(discount=0.5, tau=0.2, time_limit_terminal=as_released)
     learner = born(backend, members=1, observations=1, td=rule, batch=8)
     learner.reset(learner.weights("actor"), learner.weights("critic"), 0.0, 1e-2)
-    lifetime(learner, Probe(np.ones_like, ending), parameters=np.ones((1, 1)), episodes=range(250))
+    lifetime(learner, Probe(np.ones_like, ending, 1), episodes=range(250))
     assert q_of(learner) == pytest.approx(value, abs=0.05)
 
 
@@ -63,20 +62,22 @@ def test_the_actor_climbs_to_the_rewarded_action(born, lifetime):
 
 
 def test_members_whose_episodes_end_early_keep_their_own_clock(backend, born, lifetime):
-    task, lengths = Probe(np.ones_like, "death"), np.array([[2.0], [7.0], [3.0]])
+    lengths = [2.0, 7.0, 3.0]
+    tasks = [Probe(np.ones_like, "death", length) for length in lengths]
     together, in_step = (born(backend, observations=1, td=TDConfig()) for _ in range(2))
-    returns = lifetime(together, task, parameters=lengths, episodes=range(3))
+    returns = lifetime(together, tasks, streams=3, episodes=range(3))
     assert returns.tolist() == [[2] * 3, [7] * 3, [3] * 3]
     assert together.steps.tolist() == [6, 21, 9]
-    assert evaluate(together, task, np.zeros((2, 1)), lengths).tolist() == [[2, 2], [7, 7], [3, 3]]
-    lifetime(in_step, task, parameters=np.full((3, 1), 3.0), episodes=range(3))
+    states = np.repeat(lengths, 2).reshape(3, 2, 1)
+    assert evaluate(together, tasks[0], states).tolist() == [[2, 2], [7, 7], [3, 3]]
+    lifetime(in_step, tasks[2], streams=3, episodes=range(3))
     np.testing.assert_allclose(together.weights("actor", 2), in_step.weights("actor", 2), atol=1e-6)
 
 
 def test_a_nan_member_changes_no_other(backend, born, lifetime):
     sound, poisoned = (born(backend, td=TDConfig(), batch=50) for _ in range(2))
     poisoned.arrays["critic"][0] = np.nan
-    returns = [lifetime(learner, Pendulum(), episodes=range(1)) for learner in (sound, poisoned)]
+    returns = [lifetime(learner, open_task("pendulum"), episodes=range(1)) for learner in (sound, poisoned)]
     assert np.isnan(returns[1][0]).all()
     np.testing.assert_array_equal(returns[0][1:], returns[1][1:])
     np.testing.assert_array_equal(sound.weights("actor")[1:], poisoned.weights("actor")[1:])

@@ -11,14 +11,14 @@ from evoq.methods import generalist
 from evoq.methods.base import method_class
 from evoq.methods.curriculum import actor_of, architectures, episodes_before
 from evoq.networks.layout import Layout
-from evoq.tasks.pendulum import Pendulum
+from evoq.tasks.catalogue import open_task
 
 SMALL = {"population": 8, "generations": 6, "first_episodes": 1, "episodes": 4, "curriculum": 4}
 
 
 def method(preset, **changes):
     settings = resolve("eq", preset, changes)
-    return method_class(settings)(settings, Pendulum(), Backend(Placement("cpu", "numba")), {})
+    return method_class(settings)(settings, open_task("pendulum"), Backend(Placement("cpu", "numba")), {})
 
 
 def test_the_papers_pupil_never_changes():

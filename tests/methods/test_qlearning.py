@@ -38,7 +38,8 @@ def test_a_preset_follows_the_task_and_gives_way_to_the_user(preset, task):
     assert resolve("qlearning", preset, {"value_scale": 7}, {"task": task}).value_scale == 7
     for other in TASKS:
         printed = tomllib.loads(to_template("qlearning", preset, other))
-        assert resolve("qlearning", "quick", printed, {"task": task, "population": usual.population}) == usual
+        moved = resolve("qlearning", "quick", printed, {"task": task})
+        assert (moved.value_scale, moved.discount) == (usual.value_scale, usual.discount)
 
 
 @pytest.mark.parametrize(

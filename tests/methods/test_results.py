@@ -14,12 +14,12 @@ from evoq.config.resolve import resolve
 from evoq.config.seeds import Purpose, generator
 from evoq.devices.placement import Placement
 from evoq.learning.backend import Backend, build
-from evoq.learning.lifetime import assess
+from evoq.learning.lifetime import evaluate
 from evoq.methods.actors import learner_spec
 from evoq.methods.eq import Eq
 from evoq.store.files import read_arrays, write_arrays
 from evoq.tasks.base import held_out_states
-from evoq.tasks.pendulum import Pendulum
+from evoq.tasks.catalogue import open_task
 
 
 def test_run_show_and_list_print_the_same_json(cli, tiny_options):
@@ -44,13 +44,13 @@ def test_run_show_and_list_print_the_same_json(cli, tiny_options):
 
 
 def test_the_saved_champion_reproduces_its_scores(tiny, method):
-    run, task = tiny(method, seed=2), Pendulum()
+    run, task = tiny(method, seed=2), open_task("pendulum")
     learner = build(learner_spec(run.config, task).alone(), Placement("cpu", "numba"))
     learner.reset(run.actor, run.critic, 0.0)
     own = task.initial_states(generator(2, Purpose.FITNESS_STATES).random((5, 2)))
     scores = {
-        "fitness": assess(learner, task, own).mean(),
-        "held_out": assess(learner, task, held_out_states(task)).mean(),
+        "fitness": evaluate(learner, task, own).mean(),
+        "held_out": evaluate(learner, task, held_out_states(task)).mean(),
     }
     assert run.summary()["champion"] == scores
     assert run.metrics[-1]["best"] == scores["fitness"] != scores["held_out"]
@@ -106,7 +106,9 @@ def test_paper_code_changes_ddpgs_critics(tiny):
 
 def test_a_nan_critic_is_counted_and_changes_no_other_members_fitness():
     settings = resolve("eq", "quick", {"population": 4, "elites": 1, "episodes": 1})
-    sound, poisoned = (Eq(settings, Pendulum(), Backend(Placement("cpu", "numba")), {}) for _ in range(2))
+    sound, poisoned = (
+        Eq(settings, open_task("pendulum"), Backend(Placement("cpu", "numba")), {}) for _ in range(2)
+    )
     poisoned.strategy.ask(None)[0, -1] = np.nan  # the last bias, which no training signal depends on
     assert (sound.step(0).row["broken"], poisoned.step(0).row["broken"]) == (0, 1)
     np.testing.assert_array_equal(
@@ -144,7 +146,11 @@ def test_a_run_opens_and_goes_on_after_a_move(tiny, tmp_path, results):
     run, whole = tiny(name="a"), tiny(generations=5)
     identity, moved = run.manifest["id"], shutil.move(run.path, tmp_path / "elsewhere [1]")
     opened = evoq.resume(moved, generations=5)
-    assert (opened.name, opened.manifest["id"], opened.task) == ("elsewhere [1]", identity, Pendulum.info)
+    assert (opened.name, opened.manifest["id"], opened.task) == (
+        "elsewhere [1]",
+        identity,
+        open_task("pendulum").info,
+    )
     assert opened.champion["visited"].shape == (200, 3)
     assert results(opened) == results(whole)
 

@@ -13,7 +13,7 @@ from evoq.methods.teach import Teach
 from evoq.networks.layout import Layout
 from evoq.reports import tables
 from evoq.store.files import read_arrays
-from evoq.tasks.pendulum import Pendulum
+from evoq.tasks.catalogue import open_task
 
 
 @pytest.fixture
@@ -44,7 +44,7 @@ def play(run):
     """The champion's actions and mean return from the paper's grid of starts, in plain NumPy."""
     layers = Layout.actor(3, run.champion["hidden"].tolist(), 1).split(run.actor)
     starts = np.array([(t, w) for t in np.linspace(-np.pi, np.pi, 20) for w in np.linspace(-1, 1, 5)])
-    episodes, total = Pendulum().reset(starts, np.tile(Pendulum.parameters, (100, 1))), 0
+    episodes, total = open_task("pendulum").reset(starts), 0
     for _ in range(200):
         x = episodes.observations
         for matrix, bias in layers[:-1]:

@@ -17,13 +17,13 @@ from evoq.store import export
 from evoq.store.checkpoint import NO_SCORES
 from evoq.store.run import Run
 from evoq.store.writer import Checkpoint, Writer
-from evoq.tasks.pendulum import Pendulum
+from evoq.tasks.catalogue import open_task
 from evoq.worker.loop import Fallback, work
 from evoq.worker.orders import new_order
 
 
 def create(folder):
-    return Writer.create(folder, resolve("ga"), Pendulum.info)
+    return Writer.create(folder, resolve("ga"), open_task("pendulum").info)
 
 
 def test_a_moved_run_is_followed_and_the_run_that_takes_its_name_is_untouched(

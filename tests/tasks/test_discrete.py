@@ -20,14 +20,14 @@ CORNERS = [
 
 
 def begin(task, initial_state):
-    return task.reset(np.array([initial_state], float), np.zeros((1, 0)))
+    return task.reset(np.array([initial_state], float))
 
 
 def act(episodes, action):
     return episodes.step(np.array([[action]], np.float32), ACTIVE)
 
 
-@pytest.mark.parametrize("start", [(-0.5, 0.0), (-1.1, -0.07), (-0.9, 0.069), (0.3, -0.01)])
+@pytest.mark.parametrize("initial_state", [(-0.5, 0.0), (-1.1, -0.07), (-0.9, 0.069), (0.3, -0.01)])
 def test_the_car_moves_as_gymnasiums_does(initial_state):
     theirs, ours, ended = (
         gymnasium.make("MountainCar-v0").unwrapped,

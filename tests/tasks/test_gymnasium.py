@@ -14,7 +14,7 @@ import evoq
 from evoq.config.resolve import resolve
 from evoq.devices.placement import Placement
 from evoq.learning.backend import Backend
-from evoq.learning.lifetime import assess
+from evoq.learning.lifetime import evaluate
 from evoq.methods.ddpg import Ddpg
 from evoq.methods.ga import Ga
 from evoq.tasks.catalogue import open_task
@@ -34,7 +34,7 @@ SHORT = {
 
 def method_on(kind, name, task, **changes):
     settings = resolve(name, "quick", {"task": task, **changes})
-    return kind(settings, open_task(settings), Backend(Placement("cpu", "numba")), {})
+    return kind(settings, open_task(settings.task), Backend(Placement("cpu", "numba")), {})
 
 
 @pytest.mark.parametrize("method", SHORT)
@@ -57,7 +57,7 @@ def test_default_settings_learn_it(method):
 
 
 def test_outputs_reach_the_task_scaled_once():
-    task = open_task(resolve("ddpg", "quick", {"task": REACH}))
+    task = open_task(REACH)
     episodes = task.reset(np.zeros((3, 1)), np.zeros((3, 0)))
     outcome = episodes.step(np.float32([[-1, -1], [0, 0], [1, 1]]), np.ones(3, bool))
     assert outcome.observations[:, 2].tolist() == [1, 3, 5]
@@ -89,7 +89,7 @@ def test_gymnasiums_pendulum_scores_an_actor_as_playing_it_by_hand_does():
     for _ in range(30):
         seen, reward, *_ = env.step(2 * learner.act(seen[None, None])[0, 0])
         total += reward
-    assert assess(learner, ga.task, np.array([[77.0]])).item() == pytest.approx(total)
+    assert evaluate(learner, ga.task, np.array([[77.0]])).item() == pytest.approx(total)
 
 
 def test_nested_observations_and_shaped_actions_are_flattened():
@@ -120,7 +120,7 @@ def test_a_task_that_cannot_be_done_is_refused(cli, runs, task, words):
 
 
 def test_a_task_that_never_ends_is_cut_short_and_says_so(cli):
-    task = open_task(resolve("ddpg", "quick", {"task": "own_code:Endless-v0"}))
+    task = open_task("own_code:Endless-v0")
     assert "no time limit" in task.notice
     ddpg = method_on(Ddpg, "ddpg", "own_code:Endless-v0", population=1)
     assert ddpg.step(0).updates == 1000

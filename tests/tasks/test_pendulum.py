@@ -7,9 +7,9 @@ import pytest
 from evoq.learning.lifetime import evaluate
 from evoq.learning.spec import TDConfig
 from evoq.tasks.base import TaskInfo, held_out_states
-from evoq.tasks.pendulum import Pendulum
+from evoq.tasks.catalogue import open_task
 
-TASK = Pendulum()
+TASK = open_task("pendulum")
 
 
 def gymnasium_at(state):
@@ -23,7 +23,7 @@ def gymnasium_at(state):
 def test_it_equals_gymnasiums_step_for_step(push):
     rng = np.random.default_rng(0)
     start = TASK.initial_states(rng.random((1, 2)))
-    ours, theirs, fastest = TASK.reset(start, np.array([TASK.parameters])), gymnasium_at(start[0]), 0
+    ours, theirs, fastest = TASK.reset(start), gymnasium_at(start[0, :2]), 0
     for step in range(200):
         action = np.float32(rng.uniform(-1, 1) if push == "random" else np.sign(ours.observations[0, 2]))
         result = ours.step(np.array([[action]]), np.ones(1, bool))
@@ -53,7 +53,9 @@ def test_assessment_equals_playing_the_actor_in_gymnasium(backend, born):
     for _ in range(200):
         seen, reward, *_ = env.step(2 * learner.act(seen[None, None])[0, 0])
         total += reward
-    assert evaluate(learner, TASK, start).item() == pytest.approx(total, rel=1e-5)
+    assert evaluate(learner, TASK, np.append(start, [[10, 1, 1, 1]], axis=1)).item() == pytest.approx(
+        total, rel=1e-5
+    )
 
 
 def test_actions_are_scaled_to_the_bounds_once():
@@ -62,7 +64,7 @@ def test_actions_are_scaled_to_the_bounds_once():
 
 
 def test_the_held_out_starts_never_change():
-    initial_states = held_out_states(TASK)
+    initial_states = held_out_states(TASK)[:, :2].copy()
     assert initial_states.shape == (1000, 2)
     assert np.histogram2d(*initial_states.T, bins=4, range=[[-np.pi, np.pi], [-1, 1]])[0].min() > 55
     assert hashlib.sha256(initial_states.tobytes()).hexdigest()[:16] == "9d80f826386ba4cf"

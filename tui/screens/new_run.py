@@ -13,7 +13,8 @@ from textual.widget import Widget
 from textual.widgets import Button, Static
 
 from evoq.config.actor_critic import STRATEGIES
-from evoq.config.catalogue import METHODS, TASKS, settings_class
+from evoq.config.catalogue import METHODS, settings_class
+from evoq.config.task_names import TASKS
 from evoq.config.words import as_typed
 from evoq.devices.placement import BACKENDS
 from evoq.errors import Failure, Mistake

@@ -47,7 +47,7 @@ def is_sparse(n: int, outputs: int) -> bool:
 
 
 def gradient_workspace(layouts: list[Layout], columns: int) -> GradientWorkspace:
-    widest = max(max(layout.widths[1:]) for layout in layouts) + LANES
+    widest = max(width for layout in layouts for width in layout.widths[1:]) + LANES
     gradient = aligned(max(layout.size for layout in layouts) + LANES * widest)
     return GradientWorkspace(
         gradient, aligned(columns * widest), aligned(SAMPLES * LANES), np.arange(widest, dtype=np.int32)

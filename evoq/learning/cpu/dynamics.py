@@ -1,42 +1,19 @@
-"""A task's physics as a C function, so that one compiled learner serves every task."""
+"""A task's dynamics as a C function, so that one compiled learner serves every task."""
 
-import math
 from collections.abc import Callable
-from types import ModuleType
+from functools import cache
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 from numba import types
 
-from evoq.jit.compiler import c_function, inlined
-from evoq.jit.fingerprint import fingerprint
+from evoq.jit.compiler import c_function, inlined, rebind
 from evoq.jit.simd import Pointer, intrinsic, strided
-from evoq.tasks.base import Environment, rebind
+from evoq.jit.xp import XP
+from evoq.tasks.base import Dynamics
 
 _FLOATS, _DOUBLES = types.CPointer(types.float32), types.CPointer(types.float64)
-_ARGUMENTS = (_DOUBLES, _FLOATS, _DOUBLES, _FLOATS, types.int64, types.int64, types.boolean)
-_SINE_SERIES = tuple((-1) ** n / math.factorial(2 * n + 1) for n in range(10, -1, -1))
-
-
-@inlined
-def sin(x: float) -> float:
-    """To about 1e-15 over a few turns. Unlike the C library's, it vectorises."""
-    half_turns = np.floor(x * (1 / math.pi) + 0.5)
-    rest = x - half_turns * math.pi
-    series = 0.0
-    for coefficient in _SINE_SERIES:
-        series = series * (rest * rest) + coefficient
-    return rest * series if half_turns == 2 * np.floor(half_turns / 2) else -rest * series
-
-
-@inlined
-def cos(x: float) -> float:
-    return sin(x + math.pi / 2)
-
-
-_XP = ModuleType("xp")
-vars(_XP).update(sin=sin, cos=cos, floor=np.floor, minimum=np.minimum, maximum=np.maximum)
+_ARGUMENTS = (_DOUBLES, _FLOATS, _FLOATS, types.int64, types.boolean)
 
 
 @intrinsic
@@ -52,54 +29,51 @@ def _column(typing: Any, at: Any, stride: Any, count: Any) -> Any:
     return result(at, types.int64, count), generate
 
 
+@intrinsic
+def _set_column(typing: Any, at: Any, stride: Any, numbers: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        for n, place in enumerate(strided(builder, values[0], values[1], len(numbers))):
+            builder.store(
+                context.cast(builder, builder.extract_value(values[2], n), numbers[n], at.dtype), place
+            )
+
+    return types.void(at, types.int64, numbers), generate
+
+
 # `_advance` is a template: `compile_dynamics` rebinds these for each task.
-STATES = ACTIONS = PARAMETERS = OBSERVATIONS = 0
+STATES = ACTIONS = STRIDE = TERMINATES = 0
 observe: Callable[..., Any]
 step: Callable[..., Any]
 
 
-def _advance(
-    states: Pointer,
-    actions: Pointer,
-    parameters: Pointer,
-    observations: Pointer,
-    count: int,
-    stride: int,
-    moving: bool,
-) -> None:
-    """Step `count` episodes if `moving`, then observe them. All but `parameters` are [entry, stride].
+def _advance(states: Pointer, actions: Pointer, observations: Pointer, count: int, moving: bool) -> None:
+    """Step `count` episodes if `moving`, then observe them. All the arrays are [entry, STRIDE].
 
-    The row after the states collects the rewards.
+    The row after the states sums the rewards, and the next is 1 until an episode terminates, and then 0.
     """
-    fixed = _column(parameters, 1, PARAMETERS)
+    returns, going = states + STATES * STRIDE, states + (STATES + 1) * STRIDE
     if moving:
         for i in range(count):
-            before, action = _column(states + i, stride, STATES), _column(actions + i, stride, ACTIONS)
-            state, reward = step(before, action, fixed)  # noqa: F821
-            for entry in range(STATES):
-                states[entry * stride + i] = state[entry]
-            states[STATES * stride + i] += reward
+            before, action = _column(states + i, STRIDE, STATES), _column(actions + i, STRIDE, ACTIONS)
+            state, reward, terminated = step(before, action)  # noqa: F821
+            _set_column(states + i, STRIDE, state)
+            if TERMINATES:
+                returns[i] += reward if going[i] else 0.0
+                going[i] = 0.0 if terminated else going[i]
+            else:
+                returns[i] += reward
     for i in range(count):
-        obs = observe(_column(states + i, stride, STATES))  # noqa: F821
-        for entry in range(OBSERVATIONS):
-            observations[entry * stride + i] = obs[entry]
+        _set_column(observations + i, STRIDE, observe(_column(states + i, STRIDE, STATES)))  # noqa: F821
 
 
-def compile_dynamics(task: Environment) -> int:
-    """The address of `_advance` for this task, which `advance` calls."""
-    dynamics = task.dynamics
-    assert dynamics is not None
-    template = rebind(
-        _advance,
-        observe=inlined(rebind(dynamics.observe, xp=_XP)),
-        step=inlined(rebind(dynamics.step, xp=_XP)),
-        STATES=dynamics.states,
-        OBSERVATIONS=task.info.observations,
-        ACTIONS=task.info.actions,
-        PARAMETERS=len(task.parameters),
-    )
-    template.__qualname__ = f"advance_{fingerprint(template)}"  # it names the cache entry and the symbol
-    return c_function(template, ("learning/cpu/*.py",), _ARGUMENTS)
+@cache
+def compile_dynamics(dynamics: Dynamics, stride: int) -> int:
+    """The address of `_advance` for these dynamics. With a constant stride, its loops vectorise."""
+    functions = {name: inlined(function) for name, function in dynamics.functions(XP).items()}
+    sizes = {"STATES": dynamics.states, "ACTIONS": dynamics.actions, "STRIDE": stride}
+    template = rebind(_advance, **functions, **sizes, TERMINATES=dynamics.terminates)
+    template.__qualname__ = f"advance_{dynamics.digest}_{stride}"  # it names the cache entry and the symbol
+    return c_function(template, ("learning/cpu/dynamics.py",), _ARGUMENTS)
 
 
 @intrinsic

@@ -1,4 +1,4 @@
-"""The kernels that Python calls. Each takes a range of pieces of work and one thread's desk."""
+"""The kernels that Python calls. Each takes a range of pieces of work and one thread's workspace."""
 
 from typing import NamedTuple
 
@@ -26,11 +26,10 @@ class Workspace(NamedTuple):
 
 
 class TaskArrays(NamedTuple):
-    """A task with physics. `states` is a piece of work's room: [pieces, (state's entries + 1) × columns]."""
+    """A compiled task. `states` is each piece of work's memory for `advance`."""
 
     dynamics: int
     horizon: int
-    parameters: Doubles
     states: Doubles
 
 
@@ -84,39 +83,39 @@ def train(
     draws: Draws,
     returns: Doubles,
 ) -> None:
-    """Members act, store and update through every episode of starts [members, episodes, entries]."""
+    """Members act, store and update through an episode from each initial state [members, episodes, k]."""
     obs, action = inputs_of(workspace.one), pointer(workspace.one.values) + output_place(workspace.one)
     entries, taken = initial_states.shape[2], config.observations + config.actions
     for p in range(first, last):
-        state, parameters, track = pointer(task.states[p]), pointer(task.parameters[p]), draws.tracks[p]
-        stored = members.steps[p]  # counted apart, as other threads' members share its cache line
+        state, track = pointer(task.states[p]), draws.tracks[p]
+        reward, going = state + entries, state + (entries + 1)
+        stored = before = members.steps[p]  # counted apart, as other threads' members share its cache line
         for episode in range(initial_states.shape[1]):
             copy(state, pointer(initial_states[p, episode]), entries)
-            advance(task.dynamics, (state, action, parameters, obs, 1, 1, np.bool_(False)))
-            total = 0.0
+            advance(task.dynamics, (state, action, obs, 1, np.bool_(False)))
+            total, going[0] = 0.0, 1.0
             for t in range(task.horizon):
                 if workspace.halt[0]:
                     return
-                step, row = (
-                    episode * task.horizon + t,
-                    pointer(members.replay[p, stored % members.replay.shape[1]]),
-                )
+                step, row = stored - before, pointer(members.replay[p, stored % members.replay.shape[1]])
                 policy(workspace.one, pointer(members.actor[p]), config.actions, 1)
                 for a in range(config.actions):
-                    actor_out = F(0) if stored < config.warmup else action[a]
-                    action[a] = clip(actor_out + draws.noise[track, step, a], F(1))
+                    greedy = F(0) if stored < config.warmup else action[a]
+                    action[a] = clip(greedy + draws.noise[track, step, a], F(1))
                 copy(row, obs, config.observations)
-                state[entries] = 0
-                advance(task.dynamics, (state, action, parameters, obs, 1, 1, np.bool_(True)))
-                total += state[entries]
+                reward[0] = 0
+                advance(task.dynamics, (state, action, obs, 1, np.bool_(True)))
+                total += reward[0]
                 if config.critics:
                     copy(row + config.observations, action, config.actions)
-                    row[taken] = state[entries]
-                    row[taken + 1] = 0 if config.time_limit_terminal and t == task.horizon - 1 else 1
+                    row[taken] = reward[0]
+                    row[taken + 1] = 0 if config.time_limit_terminal and t == task.horizon - 1 else going[0]
                     copy(row + (taken + 2), obs, config.observations)
                 stored += 1
                 replay_indices, smoothing = draws.replay_indices[track, step], draws.smoothing[track, step]
                 learn(workspace.update, config, members, p, stored, replay_indices, smoothing)
+                if not going[0]:
+                    break
             returns[p, episode] = total
         members.steps[p] = stored
 
@@ -130,24 +129,29 @@ def evaluate(
     initial_states: Doubles,
     returns: Doubles,
 ) -> None:
-    """Returns [members, n] from starts [n, entries]. A piece of work is one member on one group of starts."""
-    net, (total, entries) = workspace.group, initial_states.shape
+    """Returns [members, n] from initial states [members or 1, n, k]. A piece is one member on GROUP of them."""
+    net, (sets, total, entries) = workspace.group, initial_states.shape
     obs, actions = inputs_of(net), pointer(net.values) + output_place(net)
     groups = (total + GROUP - 1) // GROUP
     for piece in range(first, last):
-        p, begin = piece // groups, piece % groups * GROUP
-        state, parameters = pointer(task.states[piece]), pointer(task.parameters[p])
-        count = min(GROUP, total - begin)
-        # Whole vectors of episodes are quicker than a ragged end, so the last start is repeated.
+        p, begin, state = piece // groups, piece % groups * GROUP, pointer(task.states[piece])
+        totals, going = state + entries * GROUP, state + (entries + 1) * GROUP
+        count = unfinished = min(GROUP, total - begin)
+        # Whole vectors of episodes are quicker than a ragged end, so the last initial state is repeated.
         width = (count + 15) // 16 * 16
         for i in range(width):
             for entry in range(entries):
-                state[entry * GROUP + i] = initial_states[begin + min(i, count - 1), entry]
-            state[entries * GROUP + i] = 0
-        advance(task.dynamics, (state, actions, parameters, obs, width, GROUP, np.bool_(False)))
+                state[entry * GROUP + i] = initial_states[p % sets, begin + min(i, count - 1), entry]
+            totals[i], going[i] = 0.0, 1.0
+        advance(task.dynamics, (state, actions, obs, width, np.bool_(False)))
         for _ in range(task.horizon):
             if workspace.halt[0]:
                 return
             policy(net, pointer(actors[p]), net.layers[-1, 1], width)
-            advance(task.dynamics, (state, actions, parameters, obs, width, GROUP, np.bool_(True)))
-        copy(pointer(returns[p]) + begin, state + entries * GROUP, count)
+            advance(task.dynamics, (state, actions, obs, width, np.bool_(True)))
+            while unfinished and not going[unfinished - 1]:
+                unfinished -= 1
+            if not unfinished:
+                break
+            width = (unfinished + 15) // 16 * 16
+        copy(pointer(returns[p]) + begin, totals, count)

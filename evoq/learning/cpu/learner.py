@@ -60,11 +60,12 @@ class NumbaLearner(FusedLearner):
             np.zeros((1, 0, spec.batch, spec.smoothed), np.float32),
         )
         if task.dynamics:
-            parameters = np.zeros((spec.members, len(task.parameters)))
-            self.train(task, np.zeros((spec.members, 0, task.dynamics.states)), parameters, draws)
-            self.evaluate(task, np.zeros((0, task.dynamics.states)), parameters)
+            self.evaluate(task, np.zeros((1, 0, task.dynamics.states)))
         else:
             self.act(np.zeros((spec.members, 0, spec.observations), np.float32))
+        if spec.critic.size and task.dynamics:
+            self.train(task, np.zeros((spec.members, 0, task.dynamics.states)), draws)
+        elif spec.critic.size:
             self.learn(np.zeros((spec.members, spec.row), np.float32), np.zeros(spec.members, bool), draws, 0)
 
     def act(self, observations: Floats) -> Floats:
@@ -79,41 +80,21 @@ class NumbaLearner(FusedLearner):
         arguments = self._config, self._population, np.array(rows, np.float32, order="C"), active, draws, step
         self._run(kernels.store_and_learn, len(rows), int(active.sum()) * self._update_cost, *arguments)
 
-    def train(self, task: Environment, initial_states: Doubles, parameters: Doubles, draws: Draws) -> Doubles:
-        members, episodes, entries = initial_states.shape
-        returns, arrays = (
-            np.empty((members, episodes)),
-            _task_arrays(task, parameters, members, entries, columns=1),
-        )
+    def train(self, task: Environment, initial_states: Doubles, draws: Draws) -> Doubles:
+        members, states = self.spec.members, np.array(initial_states, order="C")
+        returns, arrays = np.empty(states.shape[:2]), _task_arrays(task, members, columns=1)
         cost = returns.size * arrays.horizon * self._update_cost
-        initial_states = np.array(initial_states, order="C")
         self._run(
-            kernels.train,
-            members,
-            cost,
-            self._config,
-            self._population,
-            arrays,
-            initial_states,
-            draws,
-            returns,
+            kernels.train, members, cost, self._config, self._population, arrays, states, draws, returns
         )
         return returns
 
-    def evaluate(self, task: Environment, initial_states: Doubles, parameters: Doubles) -> Doubles:
-        returns = np.empty((self.spec.members, len(initial_states)))
-        pieces = self.spec.members * -(-len(initial_states) // GROUP)
-        arrays = _task_arrays(task, parameters, pieces, initial_states.shape[1], columns=GROUP)
+    def evaluate(self, task: Environment, initial_states: Doubles) -> Doubles:
+        members, states = self.spec.members, np.array(initial_states, order="C")
+        returns, pieces = np.empty((members, states.shape[1])), members * -(-states.shape[1] // GROUP)
+        arrays = _task_arrays(task, pieces, columns=GROUP)
         cost = returns.size * arrays.horizon * self.spec.actor.size
-        self._run(
-            kernels.evaluate,
-            pieces,
-            cost,
-            self._population.actor,
-            arrays,
-            np.array(initial_states, order="C"),
-            returns,
-        )
+        self._run(kernels.evaluate, pieces, cost, self._population.actor, arrays, states, returns)
         return returns
 
     def _run(self, kernel: Callable[..., None], pieces: int, cost: float, *arguments: Any) -> None:
@@ -157,11 +138,8 @@ def _workspace(spec: LearnerSpec, halt: Mask) -> Workspace:
     return Workspace(workspace, make_net(spec.actor, 1), make_net(spec.actor, GROUP), halt)
 
 
-def _task_arrays(
-    task: Environment, parameters: Doubles, pieces: int, entries: int, columns: int
-) -> TaskArrays:
+def _task_arrays(task: Environment, pieces: int, columns: int) -> TaskArrays:
+    assert task.dynamics
     # The margin keeps two threads' states off one cache line.
-    states = np.empty((pieces, (entries + 1) * columns + 16))
-    return TaskArrays(
-        compile_dynamics(task), task.info.horizon, np.array(parameters, np.float64, order="C"), states
-    )
+    states = np.empty((pieces, (task.dynamics.states + 2) * columns + 16))
+    return TaskArrays(compile_dynamics(task.dynamics, columns), task.info.horizon, states)

@@ -27,8 +27,8 @@ class Net(NamedTuple):
 def make_net(layout: Layout, columns: int) -> Net:
     rows = np.cumsum([0] + [layer.inputs + 1 for layer in layout.layers]).tolist()
     layers = np.array([(*layer, rows[n], rows[n + 1]) for n, layer in enumerate(layout.layers)], np.int64)
-    shape = rows[-1] + layout.widths[-1] + LANES, columns
-    return Net(layers, aligned(*shape, fill=1), aligned(*shape))
+    shape = rows[-1] + sum(layout.widths[-1:]) + LANES, columns
+    return Net(layers.reshape(-1, 5), aligned(*shape, fill=1), aligned(*shape))
 
 
 @inlined

@@ -14,7 +14,7 @@ from evoq.learning.spec import TARGET
 
 
 class UpdateConfig(NamedTuple):
-    """A plan's numbers, in a form that Numba takes. `critics` is how many critics learn: 0, 1 or 2."""
+    """A spec's numbers, in a form that Numba takes. `critics` is how many critics learn: 0, 1 or 2."""
 
     observations: int
     actions: int
@@ -40,7 +40,7 @@ class Population(NamedTuple):
 
 
 class UpdateWorkspace(NamedTuple):
-    """One thread's working memory. `batch` is the batch as [row's entries, column].
+    """One thread's working memory. `batch` is [row's entries, column].
 
     `replay_indices`, `td_target` and `share` are [column]. A column's share is zero beyond the batch.
     """

@@ -11,7 +11,7 @@ from evoq.learning.cuda import stages
 from evoq.learning.cuda.experience import act, observe, recall, smooth, surprise
 from evoq.learning.cuda.layers import backward, forward
 from evoq.learning.cuda.place import Place, jit
-from evoq.tasks.base import rebind
+from evoq.jit.compiler import rebind
 
 ACTIVE, LEARNING = tl.constexpr(stages.ACTIVE), tl.constexpr(stages.LEARNING)
 ACTOR_DUE, WINDOW = tl.constexpr(stages.ACTOR_DUE), tl.constexpr(stages.WINDOW)

@@ -1,4 +1,4 @@
-"""Whole generations of a built-in task in one kernel: its rules, the networks and the choice of who plays."""
+"""Whole generations of a compiled task in one kernel: its dynamics, the networks and on-line selection."""
 
 from collections.abc import Callable
 from types import FunctionType
@@ -8,10 +8,11 @@ import numpy as np
 
 from evoq.arrays import Array, Doubles, Mask
 from evoq.jit import OnTick
-from evoq.jit.compiler import cached, entry_point, inlined
+from evoq.jit.compiler import cached, entry_point, inlined, rebind
 from evoq.jit.fingerprint import fingerprint
 from evoq.jit.simd import aligned
 from evoq.jit.threads import share
+from evoq.jit.xp import XP
 from evoq.learning.discrete.kernels import (
     Net,
     SparseInput,
@@ -34,8 +35,8 @@ from evoq.learning.discrete.learner import (
 )
 from evoq.learning.discrete.packing import Pack, Packed, Workspace
 from evoq.networks.graph import Graph
-from evoq.tasks.base import TaskInfo, rebind
-from evoq.tasks.discrete import MODULUS, DiscreteDynamics, DiscreteEnvironment, next_key
+from evoq.tasks.base import Environment, TaskInfo
+from evoq.tasks.discrete import MODULUS, DiscreteDynamics, DiscreteEnvironment, Numbers, next_key
 
 SOURCES = ("learning/discrete/*.py", "tasks/discrete.py")
 EPISODE_COST = 1e5
@@ -68,7 +69,8 @@ def _run(
         member = schedule.members[number]
         if member == CHOSEN:
             member = chosen = choose(schedule.rule, stats.means, notes, chosen, schedule.draws[number])  # noqa: F821
-        reset(state, schedule.initial_states[number])  # noqa: F821
+        row = stats.episodes[member] if schedule.shared else number
+        reset(state, schedule.initial_states[row])  # noqa: F821
         net, rate = member_of(packed, member, INPUTS), learning_rate(config, stats.episodes[member])
         total, steps = _episode(net, workspace, state, config, rate, schedule.keys[number])
         record(stats, member, total, steps, rate > 0)
@@ -138,6 +140,32 @@ def _bound(function: Any, task: str, names: dict[str, Any]) -> Callable[..., Any
     return copy
 
 
+def _in_place(task: Environment) -> DiscreteDynamics:
+    """A task's dynamics in the form that the kernel takes."""
+    if isinstance(task, DiscreteEnvironment):
+        return task.transitions
+    assert task.dynamics
+    size, inputs, functions = task.dynamics.states, task.info.observations, task.dynamics.functions(XP)
+    traced_step, traced_observe = inlined(functions["step"]), inlined(functions["observe"])
+
+    def reset(state: Numbers, initial_state: Numbers) -> None:
+        for n in range(size):
+            state[n] = initial_state[n]
+
+    def step(state: Numbers, action: int) -> tuple[float, bool]:
+        after, reward, terminated = traced_step(state, (float(action),))
+        for n in range(size):
+            state[n] = after[n]
+        return reward, terminated
+
+    def observe(state: Numbers, indices: Numbers, values: Numbers, action_mask: Numbers) -> None:
+        observation = traced_observe(state)
+        for n in range(inputs):
+            indices[n], values[n] = n, np.float32(observation[n])
+
+    return DiscreteDynamics(size, float, inputs, reset, step, observe)
+
+
 def _template(info: TaskInfo, transitions: DiscreteDynamics, chooser: Chooser) -> Callable[..., Any]:
     functions = {
         "reset": transitions.reset,
@@ -151,16 +179,16 @@ def _template(info: TaskInfo, transitions: DiscreteDynamics, chooser: Chooser) -
 
 
 class FusedQLearner(QLearner):
-    """Members play side by side on all the cores, unless each turn's choice waits on the one before."""
+    """Members run side by side on all the cores, unless each episode's choice waits on the one before."""
 
-    def __init__(self, task: DiscreteEnvironment, chooser: Chooser, on_tick: OnTick) -> None:
-        self._transitions, self._on_tick, self._halt = task.transitions, on_tick, np.zeros(1, bool)
+    def __init__(self, task: Environment, chooser: Chooser, on_tick: OnTick) -> None:
+        self._transitions, self._on_tick, self._halt = _in_place(task), on_tick, np.zeros(1, bool)
         info, schedule = task.info, EpisodeSchedule.equal(1, np.zeros((1, 1)))
         self.load([Graph.layered(info.observations, 0, info.n_actions, 0.0, np.random.default_rng(0))])
         example = self._pack.arrays, *self._memory(0), schedule, QConfig(), self.stats, np.zeros(1), 0, 0
         with cached(SOURCES, on_tick):
             self._kernel = entry_point(
-                _template(info, task.transitions, chooser), SOURCES, *example, self._halt
+                _template(info, self._transitions, chooser), SOURCES, *example, self._halt
             )
 
     def load(self, graphs: list[Graph]) -> None:
@@ -168,7 +196,7 @@ class FusedQLearner(QLearner):
         self._memories: dict[int, tuple[Workspace, Array]] = {}
 
     def _memory(self, thread: int) -> tuple[Workspace, Array]:
-        """A thread's scratch, and its task's state."""
+        """A thread's workspace, and its task's state."""
         if thread not in self._memories:
             state = aligned(self._transitions.size, dtype=self._transitions.number)
             self._memories[thread] = self._pack.workspace(), state

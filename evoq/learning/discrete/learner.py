@@ -44,6 +44,8 @@ class EpisodeSchedule(NamedTuple):
     keys: Integers
     draws: Doubles
     rule: tuple[float, float] = (0.0, 0.0)
+    shared: bool = False
+    """Whether every member's nth episode takes the nth initial state, as they must in a family."""
 
     @classmethod
     def equal(cls, members: int, initial_states: Doubles) -> Self:

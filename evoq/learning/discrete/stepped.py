@@ -48,7 +48,7 @@ def episode(
     network: Network, task: Environment, initial_state: Doubles, config: QConfig, rate: float, key: int
 ) -> Iterator[Step]:
     """Algorithm 3 of Whiteson and Stone (2006): the next action is chosen before the last is learned from."""
-    episodes, active = task.reset(initial_state[None], np.array([task.parameters])), np.ones(1, bool)
+    episodes, active = task.reset(initial_state[None]), np.ones(1, bool)
     anything, decay = np.ones((1, task.info.n_actions), bool), config.discount * config.trace_decay
     network.clear_traces()
     observations, last, truncated = episodes.observations, None, False
@@ -92,11 +92,12 @@ class SteppedQLearner(QLearner):
     def run(self, schedule: EpisodeSchedule, config: QConfig) -> EpisodeStats:
         self.stats = stats = EpisodeStats.blank(len(self._networks))
         notes, last = np.zeros(len(self._networks) + 1), -1
-        for member, initial_state, key, draw in zip(
-            schedule.members, schedule.initial_states, schedule.keys, schedule.draws, strict=True
+        for number, (member, key, draw) in enumerate(
+            zip(schedule.members, schedule.keys, schedule.draws, strict=True)
         ):
             if member == CHOSEN:
                 member = last = self._choose(schedule.rule, stats.means, notes, last, draw)
+            initial_state = schedule.initial_states[stats.episodes[member] if schedule.shared else number]
             rate, total, steps = learning_rate(config, stats.episodes[member]), 0.0, 0
             for step in episode(self._networks[member], self._task, initial_state, config, rate, int(key)):
                 if steps % TICK_STEPS == 0:

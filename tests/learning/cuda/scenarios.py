@@ -15,7 +15,7 @@ from evoq.learning.draws import Noise, RandomStream
 from evoq.learning.learner import Draws
 from evoq.learning.lifetime import evaluate, train
 from evoq.learning.reference.learner import ReferenceLearner
-from evoq.tasks.pendulum import Pendulum
+from evoq.tasks.catalogue import open_task
 from tests.learning.cuda import compiler, interpreter
 from tests.learning.cuda.specs import make_spec
 
@@ -54,7 +54,7 @@ def lifetime(device, spec, calls, horizon=3, window=100, poisoned=False, resume=
         learner.on_tick = on_tick
         return learner
 
-    task, on_tick, rng = Brief(Pendulum(), horizon), mock.Mock(), np.random.default_rng(0)
+    task, on_tick, rng = Brief(open_task("pendulum"), horizon), mock.Mock(), np.random.default_rng(0)
     networks = [layout.draw(rng, 160)[: spec.members] for layout in (spec.actor, spec.critic)]
     if poisoned:
         networks[0][0, 0] = np.nan
@@ -71,9 +71,9 @@ def lifetime(device, spec, calls, horizon=3, window=100, poisoned=False, resume=
 
 def trials_in_turns(device, spec):
     """Pairs of ours and the reference's, for more episodes than fit at once."""
-    rng, task = np.random.default_rng(0), Brief(Pendulum(), 3)
+    rng, task = np.random.default_rng(0), Brief(open_task("pendulum"), 3)
     learners = TritonLearner(spec, device), ReferenceLearner(spec)
-    state = Rehearsal(learners[1], Pendulum(), seed=0).state
+    state = Rehearsal(learners[1], open_task("pendulum"), seed=0).state
     seen, initial_states = (
         rng.normal(size=(spec.members, 130, 3)).astype(np.float32),
         task.initial_states(rng.random((130, 2))),
@@ -115,9 +115,9 @@ def verdict(device, spec, task, fault=None):
 
 def found_after_the_check(device, spec):
     """For each of a run's kernels, whether the check's process has left it in the cache."""
-    check.verify(spec, Pendulum(), device)
+    check.verify(spec, open_task("pendulum"), device)
     with compiler.cache_hits() as hits:
-        TritonLearner(spec, device).prepare(Pendulum())
+        TritonLearner(spec, device).prepare(open_task("pendulum"))
     return hits
 
 

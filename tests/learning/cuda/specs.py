@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 from evoq.learning.spec import LearnerSpec, TDConfig
 from evoq.networks.layout import Layout
-from evoq.tasks.pendulum import Pendulum
+from evoq.tasks.catalogue import open_task
 
 
 def make_spec(actor, critic=(20, 10), observations=3, actions=1, members=160, **rest):
@@ -15,7 +15,7 @@ def make_spec(actor, critic=(20, 10), observations=3, actions=1, members=160, **
 
 def stepped_task(spec):
     """A task with no physics, which nothing may step."""
-    info = replace(Pendulum.info, observation_low=(0.0,) * spec.observations)
+    info = replace(open_task("pendulum").info, observation_low=(0.0,) * spec.observations)
     return SimpleNamespace(info=info, dynamics=None, parameters=())
 
 

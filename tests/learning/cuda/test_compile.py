@@ -8,7 +8,7 @@ import pytest
 from evoq.config.resolve import resolve
 from evoq.learning.cuda.rehearsal import small
 from evoq.methods.actors import learner_spec
-from evoq.tasks.pendulum import Pendulum
+from evoq.tasks.catalogue import open_task
 from tests.learning.cuda.specs import PRESETS, stepped_task
 from tests.learning.cuda.worker import Worker
 
@@ -35,7 +35,7 @@ def assert_well_assembled(binary):
 @pytest.mark.parametrize("capability", [80, 90])
 @pytest.mark.parametrize("name", PRESETS)
 def test_presets_compile(compiled, name, capability):
-    run, check = compiled("compiler.binaries", PRESETS[name], capability, Pendulum())
+    run, check = compiled("compiler.binaries", PRESETS[name], capability, open_task("pendulum"))
     assert_sound(run, check)
     wide = [binary for binary in run.values() if "tf32" in binary.ptx]
     assert bool(wide) == name.startswith("paper")
@@ -48,9 +48,9 @@ def test_presets_compile(compiled, name, capability):
 
 def test_a_run_finds_what_another_process_compiled_for_its_check(compiled):
     spec = replace(PRESETS["paper-eq"], members=16)
-    compiled("compiler.found_in_the_cache", small(spec), 90, Pendulum())
+    compiled("compiler.found_in_the_cache", small(spec), 90, open_task("pendulum"))
     with closing(Worker(False, compiled.cache)) as run:
-        assert set(run("compiler.found_in_the_cache", spec, 90, Pendulum())) == {True}
+        assert set(run("compiler.found_in_the_cache", spec, 90, open_task("pendulum"))) == {True}
 
 
 def test_the_step_at_a_time_path_compiles(compiled):
@@ -61,7 +61,10 @@ def test_the_step_at_a_time_path_compiles(compiled):
 @pytest.mark.parametrize("capability", [80, 90])
 def test_quick_eqs_larger_batch_compiles(compiled, capability):
     run, check = compiled(
-        "compiler.binaries", learner_spec(resolve("eq"), Pendulum()), capability, Pendulum()
+        "compiler.binaries",
+        learner_spec(resolve("eq"), open_task("pendulum")),
+        capability,
+        open_task("pendulum"),
     )
     assert run.keys() == check
     for binary in run.values():

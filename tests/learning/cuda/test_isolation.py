@@ -16,7 +16,7 @@ from evoq.learning import backend
 from evoq.learning.cuda import check
 from evoq.learning.cuda.stages import is_wide
 from evoq.learning.cuda.toolchain import missing_build_tool
-from evoq.tasks.pendulum import Pendulum
+from evoq.tasks.catalogue import open_task
 from tests.learning.cuda.specs import make_spec
 from tests.learning.cuda.worker import Worker
 
@@ -72,14 +72,14 @@ def test_a_gymnasium_task_passes_without_reaching_the_child_and_despite_an_unwri
 def test_the_childs_finding_comes_back_in_one_line():
     pytest.importorskip("triton")
     with pytest.raises(Failure, match=r"^The Triton .* on cuda:0 \(there is no GPU cuda:0\)$"):
-        check.verify(TINY, Pendulum(), "cuda:0")
+        check.verify(TINY, open_task("pendulum"), "cuda:0")
 
 
 def test_the_child_shares_even_a_temporary_cache(child, monkeypatch):
     Path("file").touch()
     monkeypatch.setenv("TRITON_CACHE_DIR", "file/triton")
     child("import os; open(os.environ['TRITON_CACHE_DIR'] + '/kernel', 'w')")
-    check.verify(TINY, Pendulum(), "cuda:0")
+    check.verify(TINY, open_task("pendulum"), "cuda:0")
     assert Path(os.environ["TRITON_CACHE_DIR"], "kernel").exists()
 
 
@@ -95,7 +95,7 @@ def test_the_child_shares_even_a_temporary_cache(child, monkeypatch):
 def test_a_crash_is_a_failure_in_one_line(child, code, words):
     child(code)
     with pytest.raises(Failure, match=words) as caught:
-        check.verify(TINY, Pendulum(), "cuda:0")
+        check.verify(TINY, open_task("pendulum"), "cuda:0")
     assert "\n" not in str(caught.value)
 
 
@@ -103,7 +103,7 @@ def test_a_hung_check_is_ended(child, monkeypatch, eventually):
     child(HANG)
     monkeypatch.setattr(check, "HUNG_SECONDS", 0.4)
     with pytest.raises(Failure, match="it hung"):
-        check.verify(TINY, Pendulum(), "cuda:0", lambda: eventually(Path("pids").exists))
+        check.verify(TINY, open_task("pendulum"), "cuda:0", lambda: eventually(Path("pids").exists))
     eventually(all_ended)
 
 
@@ -115,15 +115,15 @@ def test_a_stop_ends_the_check_and_its_compilers(child, eventually, stop):
 
     child(HANG)
     with pytest.raises(stop):
-        check.verify(TINY, Pendulum(), "cuda:0", on_tick)
+        check.verify(TINY, open_task("pendulum"), "cuda:0", on_tick)
     eventually(all_ended)
 
 
 def test_the_check_does_not_outlive_a_killed_run(eventually):
     hung = f"import evoq.learning.cuda.comparison as c; c.find_fault = lambda *_: exec({HANG!r}); c.main()"
     run = (
-        "from evoq.learning.cuda import check; from evoq.tasks.pendulum import Pendulum\n"
-        f"check.COMMAND[1:] = '-c', {hung!r}; check.verify(None, Pendulum(), 'cuda:0')"
+        "from evoq.learning.cuda import check; from evoq.tasks.catalogue import open_task\n"
+        f"check.COMMAND[1:] = '-c', {hung!r}; check.verify(None, open_task("pendulum"), 'cuda:0')"
     )
     with subprocess.Popen([sys.executable, "-c", run]) as process:
         eventually(Path("pids").exists)

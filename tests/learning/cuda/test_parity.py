@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from evoq.tasks.pendulum import Pendulum
+from evoq.tasks.catalogue import open_task
 from tests.learning.cuda.specs import DDPG, PAPER_CODE, PRESETS, TD3, make_spec, stepped_task
 
 VECTORS = Path(__file__).parents[4] / "shared/vectors/actor_fit.npz"
@@ -34,7 +34,9 @@ def assert_same_bits(one, other, members=slice(None)):
 @pytest.mark.parametrize("name", [*FUSED, *STEPPED])
 def test_matches_the_reference_with_no_race(scenario, name):
     spec = (FUSED | STEPPED)[name]
-    outcomes, learning = scenario("parity", spec, Pendulum() if name in FUSED else stepped_task(spec))
+    outcomes, learning = scenario(
+        "parity", spec, open_task("pendulum") if name in FUSED else stepped_task(spec)
+    )
     assert all(error < 1e-5 for error in outcomes.values()), outcomes
     assert all(error < 1e-3 for error in learning.values()), learning
 
@@ -77,7 +79,7 @@ def test_acts_and_assesses_in_turns(scenario):
 @pytest.mark.cuda
 @pytest.mark.parametrize("name", PRESETS)
 def test_presets_match_on_a_card(on_card, name):
-    outcomes, learning = on_card("scenarios.parity", "cuda", PRESETS[name], Pendulum())
+    outcomes, learning = on_card("scenarios.parity", "cuda", PRESETS[name], open_task("pendulum"))
     assert all(error < 1e-5 for error in outcomes.values()), outcomes
     assert all(error < 1e-2 for error in learning.values()), learning
 

@@ -1,0 +1,120 @@
+"""Tasks as users name them: `name`, `module:Name`, and either with arguments in brackets."""
+
+import ast
+import math
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from evoq.config.plugins import import_own
+from evoq.config.words import usual_spelling
+from evoq.errors import Mistake, brief
+from evoq.task import Task
+
+
+class BuiltIn(NamedTuple):
+    """`good_score` is a held-out return that the default settings come close to. `twin` is Gymnasium's equal."""
+
+    place: str
+    good_score: float
+    twin: str = ""
+
+
+TASKS = {
+    "pendulum": BuiltIn("evoq.tasks.builtin.pendulum:Pendulum", -150, "Pendulum-v1"),
+    "cartpole-swingup": BuiltIn("evoq.tasks.builtin.swingup:CartPoleSwingUp", 131),
+    "reacher": BuiltIn("evoq.tasks.builtin.reacher:Reacher", -6),
+    "lander": BuiltIn("evoq.tasks.builtin.lander:Lander", 128),
+    "mountain-car-continuous": BuiltIn(
+        "evoq.tasks.builtin.mountain_car:MountainCarContinuous", 93.5, "MountainCarContinuous-v0"
+    ),
+    "cartpole": BuiltIn("evoq.tasks.builtin.cartpole:CartPole", 500, "CartPole-v1"),
+    "acrobot": BuiltIn("evoq.tasks.builtin.acrobot:Acrobot", -76.6, "Acrobot-v1"),
+    "mountain-car": BuiltIn("evoq.tasks.mountain_car:MountainCar", -52),
+    "job-scheduling": BuiltIn("evoq.tasks.scheduling:JobScheduling", -7400),
+}
+
+PAPERS_TASKS = ("pendulum", "mountain-car", "job-scheduling")
+"""Their networks take raw observations, as in the papers."""
+
+_GYMNASIUM_IDS = ("Pendulum", "MountainCar", "MountainCarContinuous", "CartPole", "Acrobot", "Reacher")
+"""Spelled just so, these are Gymnasium's names for the latest versions of its own tasks."""
+
+
+def identity_of(name: str) -> str:
+    """The name without its arguments."""
+    return name.partition("(")[0].strip()
+
+
+def arguments_of(name: str) -> dict[str, Any]:
+    """The arguments in brackets after a name, which are Python literals."""
+    _, bracket, rest = name.partition("(")
+    try:
+        call = ast.parse(f"task({rest.strip() if bracket else ')'}", mode="eval").body
+        if not isinstance(call, ast.Call) or call.args or not all(word.arg for word in call.keywords):
+            raise ValueError
+        arguments = {str(word.arg): ast.literal_eval(word.value) for word in call.keywords}
+        if len(arguments) < len(call.keywords):
+            raise ValueError
+    except (SyntaxError, ValueError, TypeError, MemoryError, RecursionError):
+        cure = "write each argument once, as in pendulum(g=9.8, m=(0.8, 1.2)), and quote text"
+        raise Mistake(f"cannot read the task {brief(name)}: {cure}") from None
+    return arguments
+
+
+def canonical_task(name: Any) -> Any:
+    """A built-in task in its usual spelling, so that equal tasks have equal names. A class becomes module:Name."""
+    if isinstance(name, type):
+        place = f"{name.__module__}:{name.__qualname__}"
+        return next((key for key, task in TASKS.items() if task.place == place), place)
+    if not isinstance(name, str) or identity_of(name) in _GYMNASIUM_IDS:
+        return name
+    spellings = {**{task: task for task in TASKS}, "server job scheduling": "job-scheduling"}
+    identity = spellings.get(usual_spelling(identity_of(name), spellings))
+    if identity is None:
+        return name
+    arguments = ", ".join(f"{key}={_plain(value)!r}" for key, value in sorted(arguments_of(name).items()))
+    return f"{identity}({arguments})" if arguments else identity
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, tuple | list):
+        return type(value)(map(_plain, value))
+    return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 1e15 else value
+
+
+def own_task(name: str) -> type[Any] | None:
+    """The `Task` that module:Name names, if it names one. This imports the module."""
+    module, colon, attribute = identity_of(name).rpartition(":")
+    found = getattr(import_own(module), attribute, None) if colon and attribute.isidentifier() else None
+    return found if isinstance(found, type) and issubclass(found, Task) else None
+
+
+def kinds_of(name: str) -> list[str]:
+    """The keys of `Settings.by_task` that apply to a task, from the general to the particular."""
+    identity = identity_of(name)
+    if identity in PAPERS_TASKS:
+        return ["compiled"] if is_family(name) else [identity]
+    with suppress(Mistake):  # it is named when the task is opened
+        if identity in TASKS or own_task(name):
+            return ["compiled", identity]
+    return ["gymnasium"]
+
+
+def choices_of(name: str) -> list[int]:
+    """For each parameter that varies, how many values it lists, or 1 for a range. It imports nothing."""
+    identity = identity_of(name)
+    if identity in TASKS or (":" in identity and identity.rpartition(":")[2].isidentifier()):
+        with suppress(Mistake):
+            varying = [value for value in arguments_of(name).values() if isinstance(value, tuple | list)]
+            return [len(value) if isinstance(value, list) else 1 for value in varying]
+    return []
+
+
+def is_family(name: str) -> bool:
+    return bool(choices_of(name))
+
+
+def usual_draws(name: str) -> int:
+    """Every combination of a family's choices, if there are few, and at least two."""
+    choices = choices_of(name)
+    return max(2, *choices, min(math.prod(choices), 8)) if choices else 1

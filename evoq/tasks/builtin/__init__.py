@@ -1,0 +1,1 @@
+"""The built-in tasks that are written as a `Task`."""

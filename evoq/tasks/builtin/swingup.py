@@ -1,0 +1,56 @@
+from typing import Any
+
+from evoq import xp
+from evoq.task import Numbers, Task
+
+TRACK, DT = 2.4, 0.04
+
+
+def _normal_pair(u: Any, v: Any, sigma: float) -> tuple[Any, Any]:
+    radius = sigma * xp.sqrt(-2 * xp.log(1 - u))
+    return radius * xp.cos(2 * xp.pi * v), radius * xp.sin(2 * xp.pi * v)
+
+
+class CartPoleSwingUp(Task):
+    """Swing a hanging pole up, and balance it near the middle of the track. Leaving the track ends it."""
+
+    observations = {
+        "x": (-TRACK, TRACK),
+        "speed": (-6.0, 6.0),
+        "cos θ": (-1.0, 1.0),
+        "sin θ": (-1.0, 1.0),
+        "ω": (-12.0, 12.0),
+    }
+    actions = {"force": (-10.0, 10.0)}
+    parameters = {"g": 9.82, "pole": 0.6, "pole_mass": 0.5, "cart_mass": 0.5, "friction": 0.1, "motor": 1.0}
+    horizon = 150
+    uniforms = 4
+
+    @staticmethod
+    def reset(u: Numbers, p: Any) -> Numbers:
+        (x, speed), (theta, omega) = _normal_pair(u[0], u[1], 0.2), _normal_pair(u[2], u[3], 0.2)
+        return x, speed, xp.pi + theta, omega
+
+    @staticmethod
+    def step(state: Numbers, action: Numbers, p: Any) -> tuple[Numbers, Any, Any]:
+        x, speed, theta, omega = state
+        sin, cos, force = xp.sin(theta), xp.cos(theta), p.motor * action[0]
+        mass, centrifugal = p.cart_mass + p.pole_mass, p.pole_mass * p.pole * omega**2 * sin
+        per_inertia = DT / (4 * mass - 3 * p.pole_mass * cos**2)
+        speed += per_inertia * (
+            3 * p.pole_mass * p.g * sin * cos - 2 * centrifugal + 4 * (force - p.friction * speed)
+        )
+        omega += (
+            per_inertia
+            / p.pole
+            * (6 * mass * p.g * sin + (6 * (force - p.friction * speed) - 3 * centrifugal) * cos)
+        )
+        x, theta = x + DT * speed, theta + DT * omega
+        off_track = xp.abs(x) > TRACK
+        reward = (xp.cos(theta) + 1) / 2 * xp.cos(x * (xp.pi / 2 / TRACK))
+        return (x, speed, theta, omega), xp.where(off_track, 0.0, reward), off_track
+
+    @staticmethod
+    def observe(state: Numbers, p: Any) -> Numbers:
+        x, speed, theta, omega = state
+        return x, speed, xp.cos(theta), xp.sin(theta), omega
