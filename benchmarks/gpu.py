@@ -1,4 +1,4 @@
-"""Everything that needs an NVIDIA card, in two parts of under six minutes each.
+"""Everything that needs an NVIDIA GPU, in two parts of under six minutes each.
 
 Each step is a process with a time limit, so one that fails or hangs loses no other's result. The results
 folder gets a step's log as it is printed, its figures as JSON, and a line in summary.md.

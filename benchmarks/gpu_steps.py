@@ -9,7 +9,7 @@ from typing import Any
 
 from benchmarks.measure import EVOQ, peer, print_table, train
 from benchmarks.memory import HEADER, peaks
-from evoq.devices.hardware import cards, core_count
+from evoq.devices.hardware import core_count, gpus
 
 EPISODES = {"eq": 50, "ddpg": 200}
 
@@ -32,13 +32,13 @@ def ours(method: str, device: str) -> dict[str, Any]:
         "us_per_update": 1e6 * run["seconds"]["train"] / run["updates"],
         "backend": run["backend"],
         "device": run["device"],
-        "cards": [card._asdict() for card in cards()],
+        "cards": [gpu._asdict() for gpu in gpus()],
         "run": run,
     }
 
 
 def theirs(method: str, dtype: str, device: str) -> dict[str, Any]:
-    """JAX is held to the device, so that one which has lost its card fails rather than time the CPU."""
+    """JAX is held to the device, so that one which has lost its GPU fails rather than time the CPU."""
     options = [word for name, value in sizes(method, device).items() for word in (f"--{name}", value)]
     env = {
         "JAX_PLATFORMS": device,
@@ -50,7 +50,7 @@ def theirs(method: str, dtype: str, device: str) -> dict[str, Any]:
 
 
 def tests(device: str) -> int:
-    """The tests that need a card. Without one they would all skip, and so seem to pass."""
+    """The tests that need a GPU. Without one they would all skip, and so seem to pass."""
     import torch
 
     if device == "cuda" and not torch.cuda.is_available():

@@ -1,21 +1,21 @@
-"""The peak memory of `paper` runs, on the host and on the card."""
+"""The peak memory of `paper` runs, on the host and on the GPU."""
 
 import threading
 from collections.abc import Iterator
 
 from benchmarks.measure import Measured, against, train
-from evoq.devices.hardware import cards
+from evoq.devices.hardware import gpus
 
-HEADER = "Work", "Host MB", "Card MB", "Goal"
+HEADER = "Work", "Host MB", "GPU MB", "Goal"
 
 
-def with_card_peak(method: str, *options: object, **settings: object) -> tuple[Measured, int]:
-    """A run, and the most that it took of the cards' memory."""
-    before, lowest, over = sum(card.free for card in cards()), [], threading.Event()
+def with_gpu_peak(method: str, *options: object, **settings: object) -> tuple[Measured, int]:
+    """A run, and the most that it took of the GPUs' memory."""
+    before, lowest, over = sum(gpu.free for gpu in gpus()), [], threading.Event()
 
     def sample() -> None:
         while not over.wait(0.05):
-            lowest.append(sum(card.free for card in cards()))
+            lowest.append(sum(gpu.free for gpu in gpus()))
 
     threading.Thread(target=sample, daemon=True).start()
     try:
@@ -34,12 +34,12 @@ def peaks(device: str, **changes: object) -> Iterator[list[str]]:
         ("ddpg", {"actor": "32,16", "episodes": 300, "checkpoint_seconds": 1}),
     ]:
         settings = case | changes
-        run, on_card = with_card_peak(method, *options, **settings)
+        run, on_gpu = with_gpu_peak(method, *options, **settings)
         work = f"paper {method}, " + ", ".join(f"{name}={value}" for name, value in settings.items())
-        goal = against(max(run.peak_bytes, on_card), 2e9, "2,000", at_least=False)
+        goal = against(max(run.peak_bytes, on_gpu), 2e9, "2,000", at_least=False)
         yield [
             work,
             f"{run.peak_bytes / 1e6:,.0f}",
-            f"{on_card / 1e6:,.0f}" if device != "cpu" else "-",
+            f"{on_gpu / 1e6:,.0f}" if device != "cpu" else "-",
             goal,
         ]

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 from evoq.store.folders import PathLike, runs_folder, select, select_one
 from evoq.store.run import Run
-
 from evoq.task import Task
 
 if TYPE_CHECKING:
@@ -31,13 +30,12 @@ def run(
 ) -> Run:
     """Train in this process and save the run. `settings` override the `config` file, and that the preset."""
     from evoq.config.resolve import read_toml, resolve
-    from evoq.devices.placement import Placement
-    from evoq.worker.loop import work
-    from evoq.worker.orders import new_order
+    from evoq.jobs.executor import Foreground
+    from evoq.jobs.runner import work
 
     resolved = resolve(method, preset, read_toml(Path(config).expanduser()) if config else {}, settings)
-    placement = Placement(str(device), backend)
-    return work(new_order(resolved, runs_folder(runs), None if name is None else str(name), placement))
+    executor = Foreground(runs_folder(runs), str(device), backend)
+    return work(executor.create(resolved, None if name is None else str(name))[0])
 
 
 def load(run: Run | PathLike, *, runs: PathLike | None = None) -> Run:
@@ -60,12 +58,12 @@ def resume(
 
     `repaired` lets it go on although the code of its task or strategy has changed.
     """
-    from evoq.worker.loop import work
-    from evoq.worker.resuming import resume_order
+    from evoq.jobs.executor import Foreground
+    from evoq.jobs.runner import work
 
     found = load(run, runs=runs)
-    order = resume_order(found, settings, device and str(device), backend, repaired)
-    return work(order) if order else found
+    jobs = Foreground(found.path.parent, device and str(device), backend).reopen([found], settings, repaired)
+    return work(jobs[0]) if jobs else found
 
 
 def analyze(

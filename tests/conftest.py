@@ -96,7 +96,7 @@ def vectors():
 
 @pytest.fixture
 def gpus(monkeypatch):
-    """Make NVML report cards of 40 GB, with these GB free and this percentage of load."""
+    """Make NVML report GPUs of 40 GB, with these GB free and this percentage of load."""
 
     def install(free, busy=None):
         def known(number):
@@ -112,7 +112,7 @@ def gpus(monkeypatch):
             "nvmlDeviceGetHandleByUUID": lambda uuid: known(int(uuid[4:]) if uuid.startswith("GPU-") else -1),
             "nvmlDeviceGetUUID": lambda n: f"GPU-{n}",
             "nvmlDeviceGetMigMode": lambda n: [0, 0],
-            "nvmlDeviceGetName": lambda n: "Card",
+            "nvmlDeviceGetName": lambda n: "GPU",
             "nvmlDeviceGetMemoryInfo": lambda n: SimpleNamespace(free=int(free[n] * 1e9), total=40 * 10**9),
             "nvmlDeviceGetUtilizationRates": lambda n: SimpleNamespace(gpu=busy[n] if busy else 0),
         }

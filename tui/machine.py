@@ -19,10 +19,10 @@ def gauges() -> list[Gauge]:
         Gauge("CPU", now.cpu_percent / 100, cpu, f"{cpu} of {now.cores}"),
         Gauge("RAM", used, f"{used:.0%}", _memory(now.memory_free, now.memory_total)),
     ]
-    if cards := now.cards:
-        busy = sum(card.busy_percent or 0 for card in cards) / len(cards)
-        each = " ".join("-" if card.busy_percent is None else f"{card.busy_percent}%" for card in cards)
-        memory = _memory(sum(card.free for card in cards), sum(card.total for card in cards))
+    if gpus := now.gpus:
+        busy = sum(gpu.busy_percent or 0 for gpu in gpus) / len(gpus)
+        each = " ".join("-" if gpu.busy_percent is None else f"{gpu.busy_percent}%" for gpu in gpus)
+        memory = _memory(sum(gpu.free for gpu in gpus), sum(gpu.total for gpu in gpus))
         readings.insert(0, Gauge("GPU", busy / 100, f"{busy:.0f}%", f"{each}, {memory}"))
     return readings
 

@@ -27,7 +27,7 @@ def doctor(runs: Runs = None) -> None:
         _folder("runs", runs_folder(runs), "FAULT", "choose another with --runs or EVOQ_RUNS"),
         _folder("cache", cache_folder(), "slow", "every run compiles afresh until EVOQ_CACHE names another"),
         _processor(),
-        *_cards(),
+        *_gpus(),
     ]
     print_table(rows)
     if any(verdict == "FAULT" for verdict, _, _ in rows):
@@ -48,16 +48,16 @@ def _processor() -> tuple[str, str, str]:
     return _trial("cpu", f"{thread_count()} threads, {32 * LANES}-bit vectors")
 
 
-def _cards() -> list[tuple[str, str, str]]:
-    from evoq.devices.hardware import cards
+def _gpus() -> list[tuple[str, str, str]]:
+    from evoq.devices.hardware import gpus
     from evoq.learning.cuda.toolchain import missing_build_tool
 
-    if not (found := cards()):
+    if not (found := gpus()):
         return [("-", "gpu", "no NVIDIA GPU is visible, so runs use the CPU")]
     missing = missing_build_tool()
     return [
         ("FAULT", "compiler", missing) if missing else ("ok", "compiler", "a C compiler and Python.h"),
-        *(_trial(f"cuda:{card.number}", f"{card.name}, {card.free / 1e9:.1f} GB free") for card in found),
+        *(_trial(f"cuda:{gpu.number}", f"{gpu.name}, {gpu.free / 1e9:.1f} GB free") for gpu in found),
     ]
 
 

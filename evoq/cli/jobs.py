@@ -16,12 +16,12 @@ from evoq.store.run import Run
 
 def watch(pattern: OneRun, runs: Runs = None, json: Json = False) -> None:
     """Follow a run until it ends. Ctrl-C leaves it going."""
-    from evoq.cli.progress import showing_progress
+    from evoq.cli.progress import Watcher
 
     run = select_one(runs_folder(runs), pattern)
-    with showing_progress(run.name) as audience:
+    with Watcher().watch(run.name) as progress:
         while (state := run.state()).status in ACTIVE:
-            audience.progress(state)
+            progress.update(state)
             time.sleep(0.25)
     summary = run.summary()
     if run.is_study and not json:

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from evoq.cli import tasks, analysis, doctor, jobs, saved, study, training
+from evoq.cli import analysis, doctor, jobs, saved, study, tasks, training
 from evoq.cli.options import Runs
 from evoq.cli.output import say
 from evoq.errors import Failure, Mistake, first_line
@@ -22,7 +22,7 @@ app = typer.Typer(
 
 app.command("run")(training.run)
 app.command("settings")(training.settings)
-app.command("resume")(study.resume)
+app.command("resume")(training.resume)
 app.command("tasks")(tasks.tasks)
 app.command("list")(saved.list_runs)
 app.command("show")(saved.show)

@@ -1,9 +1,11 @@
 """Arguments and options that several commands take."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
+
+from evoq.errors import Mistake, unknown
 
 Method = Annotated[str, Argument(metavar="METHOD", help="eq, ddpg, td3, ga, neat, neatq or qlearning.")]
 OneRun = Annotated[str, Argument(metavar="RUN", help="A run's name or path.")]
@@ -25,3 +27,19 @@ Runs = Annotated[
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on standard output.")]
 Detach = Annotated[bool, Option("--detach", help="Queue in the background, and return at once.")]
+On = Annotated[str | None, Option("--on", metavar="WHERE", help="local or slurm.")]
+Slurm = Annotated[
+    list[str] | None,
+    Option("--slurm", metavar="KEY=VALUE", help="Change a Slurm setting, such as partition."),
+]
+
+
+def slurm_changes(on: str | None, slurm: list[str] | None) -> dict[str, Any]:
+    """Check --on, and give the changes of --slurm."""
+    from evoq.config.resolve import parse_assignments
+
+    if on not in (None, "local", "slurm"):
+        raise unknown("place to run", on, ("local", "slurm"))
+    if slurm and on != "slurm":
+        raise Mistake("--slurm sets what jobs ask of Slurm: add --on slurm")
+    return parse_assignments(slurm or [])

@@ -1,5 +1,6 @@
 """Plain text for the terminal."""
 
+import shlex
 import sys
 from collections.abc import Collection, Sequence
 from contextlib import suppress
@@ -15,6 +16,11 @@ def say(line: str) -> None:
     """One line on standard error. A terminal that has gone away is no reason to stop."""
     with suppress(OSError):
         print(printable(line), file=sys.stderr, flush=True)
+
+
+def say_queued(names: Sequence[str]) -> None:
+    queued = names[0] if len(names) == 1 else f"{len(names)} runs"
+    say(f"queued {queued}; follow with `evoq watch {shlex.quote(names[0])}` or `evoq-tui`")
 
 
 def print_json(value: Any) -> None:

@@ -5,12 +5,13 @@ import re
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 
 from evoq.cli.output import say
 from evoq.config.words import duration, printable, score
+from evoq.errors import Failure, Stopped
+from evoq.jobs.lifecycle import Progress
 from evoq.store.status import Status
-from evoq.worker.loop import Audience
 
 LONGEST_SILENCE = 300.0
 
@@ -32,7 +33,7 @@ def _gist(status: Status) -> str:
     return re.sub(r"[0-9.,]+", "", status.reason or "")
 
 
-class Lines(Audience):
+class Lines(Progress):
     """A line at the start, for each reason to wait, after the first unit and each tenth, or in 5 minutes."""
 
     def __init__(self, name: str) -> None:
@@ -40,7 +41,7 @@ class Lines(Audience):
         self._first: int | None = None
         self._waiting = ""
 
-    def progress(self, status: Status) -> None:
+    def update(self, status: Status) -> None:
         done, total = status.progress.done, status.progress.total
         self._first = done if self._first is None else self._first
         stage = status.status != "queued", done > self._first, 10 * done // max(total, 1)
@@ -54,20 +55,22 @@ class Lines(Audience):
         say(f"{self._name}: {line}")
 
 
-class Bar(Audience):
+class Bar(Progress):
     def __init__(self, name: str) -> None:
+        from rich import progress
         from rich.console import Console
-        from rich.progress import BarColumn, Progress, TextColumn
 
         columns = (
-            TextColumn("{task.description}", markup=False),
-            BarColumn(24),
-            TextColumn("{task.fields[text]}", markup=False),
+            progress.TextColumn("{task.description}", markup=False),
+            progress.BarColumn(24),
+            progress.TextColumn("{task.fields[text]}", markup=False),
         )
-        self.bar = Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=5)
+        self.bar = progress.Progress(
+            *columns, console=Console(stderr=True), transient=True, refresh_per_second=5
+        )
         self._task = self.bar.add_task(printable(name), total=None, text="preparing kernels")
 
-    def progress(self, status: Status) -> None:
+    def update(self, status: Status) -> None:
         progress = status.progress
         if status.status == "queued" or not status.seconds.train:
             text = describe(status) if status.status == "queued" else "preparing kernels"
@@ -80,16 +83,31 @@ class Bar(Audience):
         with suppress(OSError):
             self.bar.console.print(printable(line), markup=False, highlight=False)
 
+    @contextmanager
+    def showing(self) -> Iterator[Progress]:
+        self.bar.start()
+        try:
+            yield self
+        finally:
+            with suppress(OSError):  # the terminal may have gone
+                self.bar.stop()
 
-@contextmanager
-def showing_progress(name: str) -> Iterator[Audience]:
-    if not sys.stderr.isatty():
-        yield Lines(name)
-        return
-    audience = Bar(name)
-    audience.bar.start()
-    try:
-        yield audience
-    finally:
-        with suppress(OSError):
-            audience.bar.stop()
+
+class Watcher:
+    """Shows runs in turn and says how they end. `status` is the command's exit status."""
+
+    def __init__(self) -> None:
+        self.status = 0
+
+    @contextmanager
+    def watch(self, name: str, quietly: bool = False) -> Iterator[Progress]:
+        shown = Bar(name).showing() if sys.stderr.isatty() else nullcontext(Lines(name))
+        try:
+            with nullcontext(Progress()) if quietly else shown as progress:
+                yield progress
+        except Stopped as stop:
+            say(str(stop))
+            self.status = 130
+        except Failure as failure:
+            say(f"evoq: {name} failed: {failure}")
+            self.status = self.status or 1

@@ -1,29 +1,23 @@
-"""The study command, and `resume` for runs and studies alike."""
+"""The study command, and how studies are resumed and printed."""
 
 from __future__ import annotations
 
-import shlex
-from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
 
-from evoq.cli import training
-from evoq.cli.options import Backend, Detach, Device, Json, Runs
-from evoq.cli.output import print_json, print_runs, print_table, say
+from evoq.cli.options import Backend, Detach, Device, Json, On, Runs, Slurm, slurm_changes
+from evoq.cli.output import print_json, print_runs, print_table, say, say_queued
 from evoq.config.words import duration, printable
-from evoq.errors import Failure, Mistake, Stopped, unknown
-from evoq.store.folders import is_live, own_runs, runs_folder, runs_of, select_named
+from evoq.store.folders import is_live, runs_folder, runs_of
 from evoq.store.run import Run
 
 if TYPE_CHECKING:
     from evoq.studies.plan import Plan
 
 commands = typer.Typer()
-
-VENUES = ("local", "slurm")
 
 
 @commands.command("study")
@@ -35,15 +29,13 @@ def study(
         ),
     ],
     preset: Annotated[str | None, Option(metavar="P", help="quick or paper.")] = None,
-    on: Annotated[str, Option("--on", metavar="WHERE", help="local or slurm.")] = "local",
+    on: On = None,
     seeds: Annotated[str | None, Option(metavar="0-19", help="Seeds, in place of the spec's.")] = None,
     assignments: Annotated[
         list[str] | None,
         Option("--set", metavar="KEY=VALUE", help="Change a setting; as LABEL.KEY, for one method or teach."),
     ] = None,
-    slurm: Annotated[
-        list[str] | None, Option(metavar="KEY=VALUE", help="Change a Slurm setting, such as partition.")
-    ] = None,
+    slurm: Slurm = None,
     name: Annotated[str | None, Option("--name", metavar="NAME", help="The study's name.")] = None,
     device: Device = None,
     backend: Backend = None,
@@ -62,80 +54,69 @@ def study(
     from evoq.studies.folder import study_folder
     from evoq.studies.spec import make_plan, usual_name
 
-    if on not in VENUES:
-        raise unknown("place to run", on, VENUES)
-    if slurm and on != "slurm":
-        raise Mistake("--slurm sets what jobs ask of Slurm: add --on slurm")
-    how = {"on": on, "device": device or "auto", "backend": backend or "auto", "keep_state": keep_state}
+    typed = slurm_changes(on, slurm)
+    how = {
+        "on": on or "local",
+        "device": device or "auto",
+        "backend": backend or "auto",
+        "keep_state": keep_state,
+    }
     root, changes = runs_folder(runs), parse_assignments(assignments or [])
-    plan = make_plan(source, preset, seeds, changes, parse_assignments(slurm or []), root, **how)
+    plan = make_plan(source, preset, seeds, changes, typed, root, **how)
     folder = study_folder(root, plan, usual_name(plan), name)
     if dry_run:
         _estimate(plan, folder, json)
         return
-    status, ended = _conduct(plan, folder, detach)
-    _conclude(ended, detach, json)
+    status, ended = _carry_out(plan, folder, detach)
+    conclude(ended, detach, json)
     raise typer.Exit(status)
 
 
-@wraps(training.resume)
-def resume(patterns: list[str], **options: Any) -> None:
-    chosen = select_named(runs_folder(options["runs"]), patterns)
-    studies = [run for run in chosen if run.is_study]
-    if not studies:
-        return training.resume(patterns, **options)
+def resume_studies(
+    studies: list[Run],
+    how: dict[str, Any],
+    slurm: list[str] | None,
+    detach: bool,
+    repaired: bool,
+    skip_live: bool,
+) -> tuple[int, list[Run]]:
+    """`how` has the device, back end and place that were typed. Gives what `_carry_out` does, for them all."""
+    from evoq.jobs.sbatch import slurm_settings
     from evoq.studies.plan import Plan
 
-    if options["assignments"]:
-        raise Mistake(f"{studies[0].name} is a study: to change it, type its `evoq study` command with --set")
-    changes, status = {key: options[key] for key in ("device", "backend") if options[key]}, 0
-    theirs = {run.path for each in studies for run in [each, *own_runs(each), *runs_of(each)]}
-    plans = {each: Plan.load(each.path).model_copy(update=changes) for each in studies}
-    shown: list[Run] = []
+    plans, status, shown = {}, 0, []
+    for each in studies:
+        plan = Plan.load(each.path).model_copy(update={key: word for key, word in how.items() if word})
+        cluster = slurm_settings(plan.slurm.model_dump(), slurm_changes(plan.on, slurm))
+        plans[each] = plan.model_copy(update={"slurm": cluster})
     for each, plan in plans.items():
         ending, ended = 0, [each]
-        if status != 130 and (len(chosen) == 1 or not is_live(each)):
-            ending, ended = _conduct(
-                plan, each.path, options["detach"], resuming=True, repaired=options["repaired"]
-            )
+        if status != 130 and not (skip_live and is_live(each)):
+            ending, ended = _carry_out(plan, each.path, detach, resuming=True, repaired=repaired)
         status, shown = max(status, ending), shown + ended
-    others = [str(run.path) for run in chosen if run.path not in theirs]
-    if others and status != 130:
-        try:
-            training.resume(others, **options)
-        except typer.Exit as ending:
-            raise typer.Exit(max(status, ending.exit_code)) from None
-    _conclude(shown, options["detach"], options["json"])
-    raise typer.Exit(status)
+    return status, shown
 
 
-def _conduct(
+def _carry_out(
     plan: Plan, folder: Path, detach: bool, resuming: bool = False, repaired: bool = False
 ) -> tuple[int, list[Run]]:
     """Gives the exit status, and the study where it now is, unless it has been removed meanwhile."""
-    from evoq.cli.progress import showing_progress
-    from evoq.studies.conduct import begin
+    from evoq.cli.progress import Watcher
+    from evoq.studies.runner import begin
 
-    conductor, status = begin(plan, folder, resuming, repaired), 0
-    for note in conductor.notes:
+    runner, watcher = begin(plan, folder, resuming, repaired), Watcher()
+    for note in runner.notes:
         say(note)
-    try:
+    with watcher.watch(folder.name, quietly=detach) as runner.progress:
         if detach:
-            conductor.detach()
-            say(f"queued {folder.name}; follow with `evoq watch {shlex.quote(folder.name)}` or `evoq-tui`")
+            runner.detach()
+            say_queued([folder.name])
         else:
-            with showing_progress(folder.name) as conductor.audience:
-                conductor.run()
-    except Stopped as stop:
-        say(str(stop))
-        status = 130
-    except Failure as failure:
-        say(f"evoq: {folder.name} failed: {failure}")
-        status = 1
-    return status, [] if conductor.writer.gone else [conductor.study]
+            runner.run()
+    return watcher.status, [] if runner.writer.gone else [runner.study]
 
 
-def _conclude(studies: list[Run], detach: bool, json: bool) -> None:
+def conclude(studies: list[Run], detach: bool, json: bool) -> None:
     summaries = [each.summary() for each in studies]
     if json:
         print_json(summaries[0] if len(summaries) == 1 else summaries)
@@ -170,15 +151,15 @@ def _print_findings(summary: dict[str, Any]) -> None:
 
 def _estimate(plan: Plan, folder: Path, json: bool) -> None:
     from evoq.devices import hardware
-    from evoq.studies.conduct import check_plan
+    from evoq.studies.runner import check_plan
     from evoq.studies.trial import estimate_study, totals
 
     check_plan(plan, folder)
     say(f"timing a brief trial of each kind of run in {folder.name}")
     lines = list(estimate_study(plan, folder))
     total = totals(plan, folder.parent, lines)
-    if (plan.device == "cuda" or (plan.on == "slurm" and plan.slurm.gres)) and not hardware.cards():
-        say("this host has no GPU, so these times are the CPU's: for a card's, try this on a GPU node")
+    if (plan.device == "cuda" or (plan.on == "slurm" and plan.slurm.gres)) and not hardware.gpus():
+        say("this host has no GPU, so these times are the CPU's: for a GPU's, try this on a GPU node")
     if json:
         groups = [{"group": g, "runs": n, "left": left, **cost._asdict()} for g, n, left, cost in lines]
         print_json({"name": folder.name, "runs": plan.runs, **total._asdict(), "groups": groups})

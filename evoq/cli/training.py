@@ -2,76 +2,59 @@
 
 from __future__ import annotations
 
-import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from evoq.cli.options import (
-    Assignments,
-    Backend,
-    Detach,
-    Device,
-    Json,
-    Method,
-    Name,
-    Preset,
-    Runs,
-    SomeRuns,
-    Task,
-)
-from evoq.cli.output import print_json, print_runs, print_summary, say
-from evoq.errors import Failure, Mistake, Stopped
-from evoq.store.folders import is_live, runs_folder, select
+from evoq.cli import options
+from evoq.cli.output import print_json, print_runs, print_summary, say, say_queued
+from evoq.cli.study import conclude, resume_studies
+from evoq.errors import Mistake
+from evoq.store.folders import is_live, own_runs, runs_folder, runs_of, select_named
 from evoq.store.run import Run
 
 if TYPE_CHECKING:
-    from evoq.worker.orders import Order
+    from evoq.jobs.executor import Executor
+    from evoq.jobs.job import Job
 
 
 def run(
-    method: Method,
-    preset: Preset = "quick",
-    task: Task = None,
+    method: options.Method,
+    preset: options.Preset = "quick",
+    task: options.Task = None,
     config: Annotated[
         Path | None, typer.Option(metavar="FILE.toml", help="Settings, over the preset's.")
     ] = None,
-    assignments: Assignments = None,
+    assignments: options.Assignments = None,
     seed: Annotated[int | None, typer.Option(metavar="N", help="Decides every random draw.")] = None,
     seeds: Annotated[
         str | None, typer.Option(metavar="0-19", help="A run for each, named NAME-s0, ...")
     ] = None,
-    name: Name = None,
-    device: Device = None,
-    backend: Backend = None,
-    detach: Detach = False,
-    runs: Runs = None,
-    json: Json = False,
+    name: options.Name = None,
+    device: options.Device = None,
+    backend: options.Backend = None,
+    on: options.On = None,
+    slurm: options.Slurm = None,
+    detach: options.Detach = False,
+    runs: options.Runs = None,
+    json: options.Json = False,
 ) -> None:
     """Train, and save the run."""
     from evoq.config.resolve import parse_assignments, read_toml, resolve
-    from evoq.devices.placement import Placement
-    from evoq.worker.orders import new_order, parse_seeds, seed_orders
+    from evoq.jobs.job import parse_seeds
 
     if seed is not None and seeds is not None:
         raise Mistake("give --seed or --seeds, not both")
     flags = {key: value for key, value in [("task", task), ("seed", seed)] if value is not None}
     layers = read_toml(config) if config else {}, parse_assignments(assignments or []), flags
-    root = runs_folder(runs)
-    request = (
-        resolve(method, preset, *layers),
-        root,
-        name,
-        Placement(device or "auto", backend or "auto", detach),
-    )
-    orders = [new_order(*request)] if seeds is None else seed_orders(*request, parse_seeds(seeds))
-    _carry_out_all(
-        orders, [order.writer.run for order in orders], root if detach else None, json, seeds is not None
-    )
+    settings = resolve(method, preset, *layers)
+    executor = executor_for(runs_folder(runs), device, backend, on, slurm, detach)
+    jobs = executor.create(settings, name, seeds=[] if seeds is None else parse_seeds(seeds))
+    raise typer.Exit(carry_out(executor, jobs, detach, json, several=seeds is not None))
 
 
-def settings(method: Method, preset: Preset = "quick", task: Task = None) -> None:
+def settings(method: options.Method, preset: options.Preset = "quick", task: options.Task = None) -> None:
     """Print a method's settings, with their help, as TOML."""
     from evoq.config.resolve import to_template
 
@@ -79,80 +62,80 @@ def settings(method: Method, preset: Preset = "quick", task: Task = None) -> Non
 
 
 def resume(
-    patterns: SomeRuns,
-    assignments: Assignments = None,
+    patterns: options.SomeRuns,
+    assignments: options.Assignments = None,
     repaired: Annotated[
         bool, typer.Option("--repaired", help="Go on although your task's or strategy's code has changed.")
     ] = False,
-    device: Device = None,
-    backend: Backend = None,
-    detach: Detach = False,
-    runs: Runs = None,
-    json: Json = False,
+    device: options.Device = None,
+    backend: options.Backend = None,
+    on: options.On = None,
+    slurm: options.Slurm = None,
+    detach: options.Detach = False,
+    runs: options.Runs = None,
+    json: options.Json = False,
 ) -> None:
     """Go on with runs, or lengthen them with --set generations=N."""
     from evoq.config.resolve import parse_assignments
-    from evoq.worker.resuming import resume_orders
 
     root, changes = runs_folder(runs), parse_assignments(assignments or [])
-    chosen = select(root, patterns)
+    named = select_named(root, patterns)
+    studies = [run for run in named if run.is_study]
+    if studies and changes:
+        raise Mistake(f"{studies[0].name} is a study: to change it, type its `evoq study` command with --set")
+    theirs = {run.path for study in studies for run in [study, *own_runs(study), *runs_of(study)]}
+    chosen, status = [run for run in named if run.path not in theirs], 0
+    executor = executor_for(root, device, backend, on, slurm, detach) if chosen else None
+    if studies:
+        how: dict[str, Any] = {"device": device, "backend": backend, "on": on}
+        status, studies = resume_studies(studies, how, slurm, detach, repaired, skip_live=len(named) > 1)
+    if executor is None or status == 130:
+        conclude(studies, detach, json)
+        raise typer.Exit(status)
     idle = [run for run in chosen if changes or len(chosen) == 1 or not is_live(run)]
-    orders = resume_orders(idle, changes, device, backend, patient=detach, repaired=repaired, notify=say)
-    for passed_over in sorted(set(chosen) - {order.writer.run for order in orders}, key=chosen.index):
+    jobs = executor.reopen(idle, changes, repaired, notify=say)
+    for passed_over in sorted(set(chosen) - {job.writer.run for job in jobs}, key=chosen.index):
         say(f"{passed_over.name} is {passed_over.status}, so there is nothing to resume")
-    _carry_out_all(orders, chosen, root if detach else None, json, several=len(chosen) > 1)
+    raise typer.Exit(max(status, carry_out(executor, jobs, detach, json, len(chosen) > 1, chosen)))
 
 
-def carry_out(order: Order, json: bool, queue: Path | None = None) -> None:
-    """Do one run and print the result, or hand it to the `queue` of a folder of runs."""
-    _carry_out_all([order], [order.writer.run], queue, json, several=False)
+def executor_for(
+    root: Path, device: str | None, backend: str | None, on: str | None, slurm: list[str] | None, detach: bool
+) -> Executor:
+    from evoq.jobs.executor import Foreground
+    from evoq.jobs.queue import Queue
+    from evoq.jobs.sbatch import slurm_settings
+
+    typed = options.slurm_changes(on, slurm)
+    if on != "slurm":
+        return (Queue if detach else Foreground)(root, device, backend)
+    from evoq.jobs.slurm import Slurm
+
+    return Slurm(slurm_settings({}, typed), root, device, backend)
 
 
-def _carry_out_all(
-    orders: list[Order], shown: list[Run], queue: Path | None, json: bool, several: bool
-) -> None:
-    writers = {order.writer.run: order.writer for order in orders}  # they follow runs that are moved
-    status = _detach(orders, queue) if queue else _work_through(orders)
-    summaries = [(writers[run].run if run in writers else run).summary() for run in shown]
+def carry_out(
+    executor: Executor,
+    jobs: list[Job],
+    detach: bool,
+    json: bool,
+    several: bool = False,
+    shown: list[Run] | None = None,
+) -> int:
+    """Start the jobs, wait unless they `detach`, and print their runs or those `shown`. Gives the exit status."""
+    from evoq.cli.progress import Watcher
+
+    writers, watcher = {job.writer.run: job.writer for job in jobs}, Watcher()  # writers follow moved runs
+    if not detach:
+        executor.complete(jobs, watcher.watch)
+    elif jobs:
+        executor.start(jobs)
+        say_queued([run.name for run in writers])
+    summaries = [(writers[run].run if run in writers else run).summary() for run in shown or writers]
     if json:
         print_json(summaries if several else summaries[0])
     elif several:
         print_runs(summaries)
-    elif not status and not queue:
+    elif not watcher.status and not detach:
         print_summary(summaries[0])
-    raise typer.Exit(status)
-
-
-def _detach(orders: list[Order], root: Path) -> int:
-    from evoq.worker.queue import detach
-
-    if orders:
-        detach(orders, root)
-        first = orders[0].writer.run.name
-        queued = first if len(orders) == 1 else f"{len(orders)} runs"
-        say(f"queued {queued}; follow with `evoq watch {shlex.quote(first)}` or `evoq-tui`")
-    return 0
-
-
-def _work_through(orders: list[Order]) -> int:
-    """One run after another; gives the exit status. A signal ends them all, and `evoq stop` only its own."""
-    from evoq.cli.progress import showing_progress
-    from evoq.worker.loop import work
-    from evoq.worker.waiting import Line
-
-    line, status = Line(order.writer for order in orders), 0
-    with line.tended():
-        for order in (order for order in orders if line.take(order.writer)):
-            name = order.writer.run.name
-            try:
-                with showing_progress(name) as audience:
-                    work(order, audience)
-            except Stopped as stop:
-                say(str(stop))
-                status = 130
-                if not order.writer.stop_requested():
-                    break
-            except Failure as failure:
-                say(f"evoq: {name} failed: {failure}")
-                status = status or 1
-    return status
+    return watcher.status

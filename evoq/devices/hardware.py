@@ -9,7 +9,7 @@ import psutil
 import pynvml
 
 
-class Card(NamedTuple):
+class Gpu(NamedTuple):
     """A GPU that this process may use, as `cuda:number`. Memory is in bytes, and counts all users."""
 
     number: int
@@ -36,8 +36,8 @@ def host_memory() -> tuple[int, int]:
     return min([memory.available, *limits]), min([memory.total, *limits])
 
 
-def cards() -> list[Card]:
-    """The working cards that `CUDA_VISIBLE_DEVICES` allows, in its order or else in nvidia-smi's."""
+def gpus() -> list[Gpu]:
+    """The working GPUs that `CUDA_VISIBLE_DEVICES` allows, in its order or else in nvidia-smi's."""
     try:
         pynvml.nvmlInit()
     except pynvml.NVMLError:  # there is no NVIDIA driver
@@ -48,29 +48,29 @@ def cards() -> list[Card]:
         found = _working()
         if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
             found = _chosen(visible, found)
-        return [card._replace(number=number) for number, card in enumerate(found.values())]
+        return [gpu._replace(number=number) for number, gpu in enumerate(found.values())]
     finally:
         pynvml.nvmlShutdown()
 
 
-def _working() -> dict[str, Card]:
-    """By the whole card's UUID. Of a card that is split by MIG, CUDA takes the first partition."""
+def _working() -> dict[str, Gpu]:
+    """By the whole GPU's UUID. Of a GPU that is split by MIG, CUDA takes the first partition."""
     found = {}
     with suppress(pynvml.NVMLError):
         for index in range(pynvml.nvmlDeviceGetCount()):
-            with suppress(pynvml.NVMLError):  # the card is lost, or belongs to another job
+            with suppress(pynvml.NVMLError):  # the GPU is lost, or belongs to another job
                 handle = pynvml.nvmlDeviceGetHandleByIndex(index)
                 for usable in _partitions(handle)[:1]:
-                    found[pynvml.nvmlDeviceGetUUID(handle)] = _card(usable)
+                    found[pynvml.nvmlDeviceGetUUID(handle)] = _gpu(usable)
     return found
 
 
 def _partitions(handle: Any) -> list[Any]:
-    """The MIG partitions that this process may use, or the card itself if it is not split."""
+    """The MIG partitions that this process may use, or the GPU itself if it is not split."""
     try:
         if pynvml.nvmlDeviceGetMigMode(handle)[0] != pynvml.NVML_DEVICE_MIG_ENABLE:
             return [handle]
-    except pynvml.NVMLError:  # most cards have no such mode
+    except pynvml.NVMLError:  # most GPUs have no such mode
         return [handle]
     found = []
     for index in range(pynvml.nvmlDeviceGetMaxMigDeviceCount(handle)):
@@ -79,31 +79,31 @@ def _partitions(handle: Any) -> list[Any]:
     return found
 
 
-def _chosen(visible: str, working: dict[str, Card]) -> dict[str, Card]:
-    """Entries are numbers, UUIDs or their beginnings. Like CUDA, stop at the first that names no one card."""
+def _chosen(visible: str, working: dict[str, Gpu]) -> dict[str, Gpu]:
+    """Entries are numbers, UUIDs or their beginnings. Like CUDA, stop at the first that names no one GPU."""
     chosen = {}
     for entry in map(str.strip, visible.split(",")):
         named = []
         if entry.isdecimal():
             named = list(working.values())[int(entry) : int(entry) + 1]
         elif entry.startswith("GPU-"):
-            named = [card for uuid, card in working.items() if uuid.startswith(entry)]
+            named = [gpu for uuid, gpu in working.items() if uuid.startswith(entry)]
         elif entry.startswith("MIG-"):
             with suppress(pynvml.NVMLError):
-                named = [_card(pynvml.nvmlDeviceGetHandleByUUID(entry))]
+                named = [_gpu(pynvml.nvmlDeviceGetHandleByUUID(entry))]
         if len(named) != 1:
             break
         chosen[named[0].uuid] = named[0]
     return chosen
 
 
-def _card(handle: Any) -> Card:
+def _gpu(handle: Any) -> Gpu:
     try:
         memory = pynvml.nvmlDeviceGetMemoryInfo(handle)
         free, total = memory.free, memory.total
-    except pynvml.NVMLError_NotSupported:  # the card shares main memory
+    except pynvml.NVMLError_NotSupported:  # the GPU shares main memory
         free, total = host_memory()
     busy = None
     with suppress(pynvml.NVMLError):  # a partition reports no load
         busy = pynvml.nvmlDeviceGetUtilizationRates(handle).gpu
-    return Card(0, pynvml.nvmlDeviceGetUUID(handle), pynvml.nvmlDeviceGetName(handle), free, total, busy)
+    return Gpu(0, pynvml.nvmlDeviceGetUUID(handle), pynvml.nvmlDeviceGetName(handle), free, total, busy)

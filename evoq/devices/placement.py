@@ -13,7 +13,7 @@ from evoq.errors import Mistake, unknown
 
 BACKENDS = ("auto", "reference", "numba", "triton")
 CUDA_CONTEXT = 800_000_000
-"""Bytes that a process takes on a card before it holds any tensor, with a margin."""
+"""Bytes that a process takes on a GPU before it holds any tensor, with a margin."""
 
 
 GPU_START = 20.0
@@ -64,7 +64,7 @@ class Footprint:
         )
 
     def at(self, placement: Placement) -> tuple[int, int]:
-        """Bytes of main memory and of a card's. Checkpoints pass through main memory wherever a run is."""
+        """Bytes of main memory and of a GPU's. Checkpoints pass through main memory wherever a run is."""
         # Autograd holds gradients and several temporary copies.
         working = self.state * (4 if placement.backend == "reference" else 1)
         if placement.device == "cpu":
@@ -86,8 +86,8 @@ def place(asked: Placement, footprint: Footprint, method: str = "this method") -
         raise Mistake("the triton back end needs a GPU: use --device cuda or --backend numba")
     cpu = Placement("cpu", "numba" if asked.backend == "auto" else asked.backend)
     if asked.device.startswith("cuda") or compiled_triton:
-        return [_on_card(asked, footprint), *([cpu] if asked.backend == "auto" else [])]
-    may_choose = asked.device == "auto" and asked.backend in ("auto", "reference") and hardware.cards()
+        return [_on_gpu(asked, footprint), *([cpu] if asked.backend == "auto" else [])]
+    may_choose = asked.device == "auto" and asked.backend in ("auto", "reference") and hardware.gpus()
     placements = _sooner_first(asked, footprint, cpu) if may_choose else [cpu]
     if placements[0] == cpu:
         _require(footprint.at(cpu)[0], hardware.host_memory()[asked.patient], "memory")
@@ -125,7 +125,7 @@ def _sooner_first(asked: Placement, footprint: Footprint, cpu: Placement) -> lis
     if on_cpu <= on_gpu and not (asked.patient and footprint.seconds("cpu") > GPU_START):
         return [cpu]
     try:
-        gpu = _on_card(asked, footprint)
+        gpu = _on_gpu(asked, footprint)
     except Mistake as obstacle:
         return [replace(cpu, reason=f"auto takes the CPU, as {str(obstacle).rpartition(': ')[0]}")]
     if on_cpu <= on_gpu:
@@ -133,21 +133,21 @@ def _sooner_first(asked: Placement, footprint: Footprint, cpu: Placement) -> lis
     return [replace(gpu, reason=compare(gpu.device, on_gpu, "cpu", on_cpu)), cpu]
 
 
-def _on_card(asked: Placement, footprint: Footprint) -> Placement:
+def _on_gpu(asked: Placement, footprint: Footprint) -> Placement:
     if asked.backend == "numba":
         raise Mistake("the numba back end runs on the CPU: use --device cpu or --backend triton")
-    cards, number = hardware.cards(), asked.device.partition(":")[2]
-    if not cards:
+    gpus, number = hardware.gpus(), asked.device.partition(":")[2]
+    if not gpus:
         raise Mistake("no NVIDIA GPU is visible here: use --device cpu, or see `evoq doctor`")
-    if number and int(number) >= len(cards):
-        raise Mistake(f"there is no GPU {asked.device}: the last is cuda:{len(cards) - 1}")
+    if number and int(number) >= len(gpus):
+        raise Mistake(f"there is no GPU {asked.device}: the last is cuda:{len(gpus) - 1}")
     if asked.backend != "reference" and not find_spec("triton"):
         raise Mistake("triton is not installed: install it, or use --backend reference")
-    card = cards[int(number)] if number else max(cards, key=lambda card: card.free)
-    placement = Placement(f"cuda:{card.number}", "triton" if asked.backend == "auto" else asked.backend)
-    on_host, on_card = footprint.at(placement)
-    largest = card.total if number else max(card.total for card in cards)
-    _require(on_card, largest if asked.patient else card.free, "GPU memory")
+    gpu = gpus[int(number)] if number else max(gpus, key=lambda gpu: gpu.free)
+    placement = Placement(f"cuda:{gpu.number}", "triton" if asked.backend == "auto" else asked.backend)
+    on_host, on_gpu = footprint.at(placement)
+    largest = gpu.total if number else max(gpu.total for gpu in gpus)
+    _require(on_gpu, largest if asked.patient else gpu.free, "GPU memory")
     _require(on_host, hardware.host_memory()[asked.patient], "memory")
     _require_cuda_torch()
     return placement

@@ -1,1 +1,1 @@
-"""Runs in the background: the machine's room for them, its limits, and stopping them."""
+"""Carries runs out: in the foreground, in this machine's queue, or on Slurm."""

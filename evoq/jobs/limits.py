@@ -20,10 +20,8 @@ _FILE = "limits.toml"
 class Limits(Checked):
     cpu_runs: int = Field(default=0, ge=0, le=4096, description="Runs at once on the CPU; 0 is one a core.")
     threads: int = Field(default=0, ge=0, le=4096, description="Threads a run; 0 shares the cores evenly.")
-    gpus: int = Field(
-        default=0, ge=0, le=4096, description="Cards in use at once; 0 is all that are visible."
-    )
-    gpu_runs: int = Field(default=1, ge=1, le=64, description="Runs at once on each card.")
+    gpus: int = Field(default=0, ge=0, le=4096, description="GPUs in use at once; 0 is all that are visible.")
+    gpu_runs: int = Field(default=1, ge=1, le=64, description="Runs at once on each GPU.")
 
 
 def read_limits(root: Path) -> Limits:

@@ -16,11 +16,11 @@ class Load(NamedTuple):
     cpu_percent: float
     memory_free: int
     memory_total: int
-    cards: list[hardware.Card]
+    gpus: list[hardware.Gpu]
 
 
 def load() -> Load:
     free, total = hardware.host_memory()
     return Load(
-        socket.gethostname(), hardware.core_count(), psutil.cpu_percent(), free, total, hardware.cards()
+        socket.gethostname(), hardware.core_count(), psutil.cpu_percent(), free, total, hardware.gpus()
     )

@@ -12,25 +12,25 @@ from evoq.learning.spec import LearnerSpec
 
 
 def torch_device(name: str) -> torch.device:
-    """Torch's device for evoq's `name`. CUDA may number cards otherwise, so they are matched by UUID."""
+    """Torch's device for evoq's `name`. CUDA may number GPUs otherwise, so they are matched by UUID."""
     device = torch.device(name)
     if device.type != "cuda":
         return device
-    number, cards = device.index or 0, hardware.cards()
-    if number >= len(cards):
+    number, gpus = device.index or 0, hardware.gpus()
+    if number >= len(gpus):
         raise Failure(f"there is no GPU {name}")
     if not torch.cuda.is_available():
         raise Failure(f"torch {torch.__version__} cannot use the GPU")
-    # Until CUDA has started, torch only guesses how many cards it will find.
+    # Until CUDA has started, torch only guesses how many GPUs it will find.
     torch.cuda.init()  # type: ignore[no-untyped-call]
-    kind, _, uuid = cards[number].uuid.partition("-")
+    kind, _, uuid = gpus[number].uuid.partition("-")
     for index in range(torch.cuda.device_count()):
         if str(torch.cuda.get_device_properties(index).uuid) == uuid:
             return torch.device("cuda", index)
-    if kind == "MIG" and torch.cuda.device_count() == len(cards):  # CUDA may report the whole card's UUID
+    if kind == "MIG" and torch.cuda.device_count() == len(gpus):  # CUDA may report the whole GPU's UUID
         return torch.device("cuda", number)
     raise Failure(
-        f"CUDA in this process does not see {name} ({cards[number].name}): "
+        f"CUDA in this process does not see {name} ({gpus[number].name}): "
         "set CUDA_DEVICE_ORDER=PCI_BUS_ID before Python starts"
     )
 

@@ -99,7 +99,7 @@ def _check_place(path: Path) -> None:
         raise Mistake(f"{path} is a folder: name a file in it")
     if not target.parent.is_dir():
         raise Mistake(f"cannot write {path}: the folder {path.parent} does not exist")
-    own_file = target.name in (*names.FILES, names.ROSTER, names.PLAN) and is_run(target.parent)
+    own_file = target.name in (*names.FILES, names.STUDY_MANIFEST, names.PLAN) and is_run(target.parent)
     if own_file or (target.parent.name in (*names.FOLDERS, names.PARTIAL) and is_run(target.parent.parent)):
         raise Mistake(f"{path} belongs to a run: export somewhere else")
     if target.exists() and not os.access(target, os.W_OK):

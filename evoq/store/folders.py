@@ -15,9 +15,9 @@ from evoq.errors import Damaged, Mistake, unknown
 from evoq.store import format as names
 from evoq.store.inode import has_inode
 from evoq.store.liveness import ACTIVE, has_process, try_lock
-from evoq.store.roster import Member, Roster
 from evoq.store.run import Run
 from evoq.store.squeue import awaits_job
+from evoq.store.study_manifest import Member, StudyManifest
 
 PathLike = str | os.PathLike[str]
 
@@ -97,29 +97,29 @@ def distinct(runs: Iterable[Run]) -> list[Run]:
 
 def runs_of(study: Run) -> list[Run]:
     """Those of a study's current runs that exist."""
-    return [run for run in locate(study, Roster.read(study.path).current) if run]
+    return [run for run in locate(study, StudyManifest.read(study.path).current) if run]
 
 
 def own_runs(study: Run) -> list[Run]:
     """The runs that a study made, for any settings, and so may stop or remove. A copy of it made none."""
-    members = read_roster(study).members
+    members = read_study_manifest(study).members
     found = zip(members, locate(study, members), strict=True)
     return [run for member, run in found if run and member.is_own(run.path)]
 
 
-def read_roster(study: Run) -> Roster:
-    """A study's roster. In a copy that stands beside the original, every member is borrowed."""
-    roster, folder = Roster.read(study.path), study.path.resolve()
-    if roster.name is None:
-        original = any(member.name.startswith(f"{folder.name}-") for member in roster.members)
+def read_study_manifest(study: Run) -> StudyManifest:
+    """A study's manifest. In a copy that stands beside the original, every member is borrowed."""
+    manifest, folder = StudyManifest.read(study.path), study.path.resolve()
+    if manifest.name is None:
+        original = any(member.name.startswith(f"{folder.name}-") for member in manifest.members)
     else:
-        original = folder.name == roster.name or has_inode(folder, roster.inode)
+        original = folder.name == manifest.name or has_inode(folder, manifest.inode)
     if not original:
         others = [run for run in all_runs(folder.parent) if run.path.resolve() != folder]
         if _identity(study) in map(_identity, others):
-            for member in roster.members:
+            for member in manifest.members:
                 member.borrowed = True
-    return roster
+    return manifest
 
 
 def locate(study: Run, members: Sequence[Member]) -> list[Run | None]:
@@ -160,7 +160,7 @@ def with_own_runs(chosen: Sequence[Run]) -> list[Run]:
         for other in all_runs(study.path.parent):
             if other.is_study and other.path.resolve() not in going:
                 with suppress(Damaged):
-                    shared |= {member.id for member in Roster.read(other.path).members}
+                    shared |= {member.id for member in StudyManifest.read(other.path).members}
         owned += [run for run in own_runs(study) if _identity(run) not in shared]
     doomed = distinct([*owned, *chosen])
     for run in doomed:
@@ -202,7 +202,7 @@ def _matching(root: Path, pattern: str) -> list[Run]:
 
 def is_live(run: Run) -> bool:
     """Whether a process has the run, or Slurm will start one."""
-    status = run.last_word()
+    status = run.last_status()
     return has_process(run.path, status) or awaits_job(run.path, status)
 
 
@@ -260,6 +260,6 @@ def _run_files(folder: Path) -> list[Path]:
 
 def _study_files(folder: Path) -> list[Path]:
     trained = (names.CHECKPOINT, names.CHAMPION, names.INPUTS, names.REPAIRS)
-    own = [names.stream_file(names.MAIN_STREAM), names.PLAN, names.ROSTER]
+    own = [names.stream_file(names.MAIN_STREAM), names.PLAN, names.STUDY_MANIFEST]
     own += [name for name in names.FILES if name not in trained]
-    return [*Roster.read(folder).report_files(folder), *(folder / name for name in own)]
+    return [*StudyManifest.read(folder).report_files(folder), *(folder / name for name in own)]

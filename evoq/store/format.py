@@ -38,7 +38,7 @@ LAST_SETTINGS = {
 
 STUDY = "study"
 """The method of a study's own folder, which is a run with these files as well."""
-ROSTER = "study.json"
+STUDY_MANIFEST = "study.json"
 PLAN = "study-plan.json"
 REPORT = "report.md"
 REPORT_FILES = "report_files"

@@ -24,7 +24,9 @@ def mends_for(writer: Writer) -> list[Mend]:
     if run.config_is_cut:
         mends.append((f"its {names.CONFIG} was cut short", partial(writer.configure, run.config)))
     if _lacks_champion(run, checkpoint.champion):
-        mends.append((f"its {names.CHAMPION} was damaged or missing", partial(writer.crown, checkpoint)))
+        mends.append(
+            (f"its {names.CHAMPION} was damaged or missing", partial(writer.write_champion, checkpoint))
+        )
     if writer.status.status == "finished":
         run.champion  # noqa: B018 (reading it is the check)
         for stream in names.STREAMS:

@@ -15,7 +15,7 @@ from evoq.store.checkpoint import read_checkpoint
 from evoq.store.damage import check_results, check_stream, config_values
 from evoq.store.files import read_arrays, read_table
 from evoq.store.liveness import current_status, read_status
-from evoq.store.roster import Roster
+from evoq.store.study_manifest import StudyManifest
 
 if TYPE_CHECKING:
     from evoq.arrays import Arrays, Floats
@@ -127,7 +127,7 @@ class Run:
         """The status, which is `crashed` if it claims a worker that has gone."""
         return current_status(self.path)
 
-    def last_word(self) -> Status:
+    def last_status(self) -> Status:
         """The status as it was last written."""
         return read_status(self.path)
 
@@ -147,11 +147,11 @@ class Run:
             return known | Status(status="failed", error=str(error)).model_dump() | {"config": {}}
 
     def _findings(self) -> dict[str, Any]:
-        roster, report = Roster.read(self.path), self.path / names.REPORT
+        manifest, report = StudyManifest.read(self.path), self.path / names.REPORT
         return {
-            "runs": [member.name for member in roster.current],
-            "claims": roster.claims,
-            "report": str(report) if roster.reported else None,
+            "runs": [member.name for member in manifest.current],
+            "claims": manifest.claims,
+            "report": str(report) if manifest.reported else None,
         }
 
     @property
@@ -211,7 +211,7 @@ class Run:
                 return copy
             if (self.path / names.CHAMPION).exists():
                 raise
-        if (state := self.last_word()).status == "finished" and state.progress.done:
+        if (state := self.last_status()).status == "finished" and state.progress.done:
             raise Damaged(
                 f"{self.name} has lost its champion and its checkpoint: restore one, or run it anew"
             )

@@ -39,21 +39,21 @@ def slurm_environment() -> dict[str, str]:
     return {k: v for k, v in os.environ.items() if k in _CONNECTION or not k.startswith(_SLURM_PREFIXES)}
 
 
-def call_slurm(*command: str) -> str:
-    """What one of Slurm's commands prints. Raises `OSError` or `SubprocessError` if it fails."""
+def call_slurm(*command: str) -> str | None:
+    """What one of Slurm's commands prints, or None if it fails."""
     options: dict[str, Any] = {"capture_output": True, "text": True, "errors": "replace", "check": True}
-    return str(subprocess.run(command, env=slurm_environment(), timeout=ANSWER_SECONDS, **options).stdout)
+    try:
+        return subprocess.run(command, env=slurm_environment(), timeout=ANSWER_SECONDS, **options).stdout
+    except FileNotFoundError:  # this host is no part of the cluster
+        return ""
+    except (OSError, subprocess.SubprocessError):
+        return None
 
 
 def jobs_named(name: str) -> Listing | None:
     """The jobs of an array that have not ended, or None if Slurm does not answer."""
-    try:
-        listing = call_slurm(
-            "squeue", "--noheader", "--all", "--array", f"--name={name}", "--format=%K %i %T"
-        )
-    except FileNotFoundError:  # this host is no part of the cluster
-        return {}
-    except (OSError, subprocess.SubprocessError):
+    listing = call_slurm("squeue", "--noheader", "--all", "--array", f"--name={name}", "--format=%K %i %T")
+    if listing is None:
         return None
     rows = (line.split() for line in listing.splitlines())
     return {int(place) if place.isdecimal() else 0: (job[0], job[1]) for place, *job in rows if len(job) == 2}

@@ -15,6 +15,8 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import IO, Any, NamedTuple, Self
 
+import tomli_w
+
 from evoq.arrays import Arrays
 from evoq.config.base import Settings
 from evoq.config.resolve import to_toml
@@ -27,8 +29,6 @@ from evoq.store.handle import FolderHandle
 from evoq.store.run import Row, Run
 from evoq.store.status import Scores, Status
 from evoq.tasks.base import TaskInfo
-
-__all__ = ["Checkpoint", "Conclusion", "FolderGone", "Writer", "versions"]
 
 Tails = dict[str, tuple[int, str]]
 """By stream, an offset and the text from there on."""
@@ -54,7 +54,7 @@ class Writer:
 
     def __init__(self, run: Run, lock: IO[bytes]) -> None:
         self._run, self._lock, self._handle = run, lock, FolderHandle(run.path, lock.fileno())
-        self.status = self.run.last_word()
+        self.status = self.run.last_status()
         self._publishing = threading.Lock()
 
     @property
@@ -75,9 +75,12 @@ class Writer:
     @property
     def folder(self) -> Path:
         """The path to write through, for use at once and in this process alone."""
+        self.require_folder()
+        return self._handle.pinned
+
+    def require_folder(self) -> None:
         if self.gone:
             raise FolderGone(f"the folder of {self._run.name} was removed, or moved to another disk")
-        return self._handle.pinned
 
     @classmethod
     def open(cls, run: Run) -> Self:
@@ -142,8 +145,8 @@ class Writer:
         self.close()
 
     def close(self) -> None:
+        """Let go of the lock. `run` still follows the folder."""
         with self._publishing:
-            self._handle.close()
             self._lock.close()
 
     @property
@@ -158,7 +161,10 @@ class Writer:
         os.utime(self.fileno())
 
     def configure(self, settings: Settings) -> None:
-        write_text(self.folder, names.CONFIG, to_toml(settings))
+        unused = {"seed", "checkpoint_seconds"}
+        is_study = settings.method == names.STUDY
+        text = tomli_w.dumps(settings.model_dump(exclude=unused)) if is_study else to_toml(settings)
+        write_text(self.folder, names.CONFIG, text)
         self.status.progress.total, self.status.progress.unit = settings.total, settings.unit
 
     def record_code(self, code: str | None, done: int) -> None:
@@ -219,7 +225,7 @@ class Writer:
         self._write_tails(concluded)
         if conclusion and conclusion.snapshot:
             self.keep_snapshot(done, conclusion.snapshot)
-        self.crown(checkpoint)
+        self.write_champion(checkpoint)
 
     def _tails(self, conclusion: Conclusion, unit: str, done: int) -> tuple[Tails, Tails]:
         """The last unit's rows as they are, and as the conclusion would have them."""
@@ -264,7 +270,7 @@ class Writer:
         for done in self.run.snapshots:
             if done > checkpoint.done or (done == checkpoint.done and not notes.get("snapshot")):
                 (folder / names.snapshot_file(done)).unlink()
-        self.crown(checkpoint)
+        self.write_champion(checkpoint)
         return checkpoint
 
     def stop_requested(self) -> bool:
@@ -276,7 +282,7 @@ class Writer:
         with self._publishing:
             shutil.rmtree(self.folder / names.PARTIAL, ignore_errors=True)
 
-    def crown(self, checkpoint: Checkpoint) -> None:
+    def write_champion(self, checkpoint: Checkpoint) -> None:
         """Make the checkpoint's champion the run's."""
         if checkpoint.champion:
             write_arrays(self.folder, names.CHAMPION, checkpoint.champion, checkpoint.scores)

@@ -9,27 +9,29 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar
 
-import tomli_w
-
 from evoq.analysis.critics import Critic, gather, unpack
 from evoq.config.base import Settings
 from evoq.errors import Damaged, Mistake
-from evoq.store.files import replacing, to_json, write_text
-from evoq.store.folders import all_runs, folder_for, free_name, is_live, is_run, locate, read_roster
+from evoq.jobs.digests import code_digest
+from evoq.jobs.executor import Executor
+from evoq.jobs.queue import Queue
+from evoq.jobs.slurm import Slurm
+from evoq.reports.destination import check_destination, replace_report
+from evoq.store.files import to_json
+from evoq.store.folders import all_runs, folder_for, free_name, is_live, is_run, locate, read_study_manifest
 from evoq.store.format import CHECKPOINT, CONFIG, REPORT, STUDY
 from evoq.store.inode import inode_of
-from evoq.store.roster import Member, Roster, digest_of
 from evoq.store.run import Run
+from evoq.store.study_manifest import Member, StudyManifest, digest_of
 from evoq.store.writer import Writer
-from evoq.studies.plan import TEACHING, Plan, Slot
+from evoq.studies.plan import TEACHING, Plan, PlannedRun
 from evoq.tasks.catalogue import open_task
-from evoq.worker.digests import code_digest
 
 LONGEST_NAME = 80
 """Bytes. The names of its runs begin with it."""
 
 
-class Outline(Settings):
+class StudySettings(Settings):
     """A study's config.toml: what `show` and the console say of it."""
 
     unit = "run"
@@ -44,12 +46,11 @@ class Outline(Settings):
     keep_state: bool
 
 
-class StudyWriter(Writer):
-    def configure(self, settings: Settings) -> None:
-        write_text(
-            self.folder, CONFIG, tomli_w.dumps(settings.model_dump(exclude={"seed", "checkpoint_seconds"}))
-        )
-        self.status.progress.total, self.status.progress.unit = settings.total, settings.unit
+def executor_of(plan: Plan, folder: Path) -> Executor:
+    device, backend = (None if word == "auto" else word for word in (plan.device, plan.backend))
+    if plan.on == "slurm":
+        return Slurm(plan.slurm, folder.parent, device, backend, folder)
+    return Queue(folder.parent, device, backend, folder)
 
 
 def study_folder(root: Path, plan: Plan, usual: str, name: str | None = None) -> Path:
@@ -108,10 +109,10 @@ def keeps_state(folder: Path) -> bool:
         return folder.exists() and bool(_outline(folder).get("keep_state", True))
 
 
-def open_study(folder: Path, plan: Plan) -> StudyWriter:
+def open_study(folder: Path, plan: Plan) -> Writer:
     """Claim the study's folder, or make it, and give it this plan."""
     tasks = dict.fromkeys(arm.settings["task"] for arm in plan.arms)
-    outline = Outline(
+    outline = StudySettings(
         method=STUDY,
         task=", ".join(tasks),
         study=plan.source,
@@ -120,65 +121,62 @@ def open_study(folder: Path, plan: Plan) -> StudyWriter:
         **plan.model_dump(include={"preset", "seeds", "on", "keep_state"}),
     )
     if folder.exists():
-        writer = StudyWriter.open(Run(folder))
+        writer = Writer.open(Run(folder))
         writer.tidy()
         writer.configure(outline)
     else:
-        writer = StudyWriter.create(folder, outline, open_task(plan.arms[0].with_seed(0).task).info)
-    read_roster(writer.run).write(writer.folder)  # first: a plan with no roster is a damaged study
+        writer = Writer.create(folder, outline, open_task(plan.arms[0].with_seed(0).task).info)
+    read_study_manifest(writer.run).write(writer.folder)  # first: a plan with no manifest is a damaged study
     plan.save(writer.folder)
     return writer
 
 
-def replace_report(writer: Writer, roster: Roster, draft: Path, files: Sequence[Path]) -> None:
-    """Move a report and its `files` from the folder `draft` into the study's, in place of its last one."""
-    linked = [str(path.relative_to(draft)) for path in files]
-    folder, names = writer.folder, [*linked, REPORT]
-    earlier = roster.report_files(folder)
-    for name in names:
-        if os.path.lexists(folder / name) and folder / name not in earlier:
+def adopt_report(writer: Writer, manifest: StudyManifest, draft: Path, files: Sequence[Path]) -> None:
+    """Put the report in the folder `draft`, with its `files`, in place of the study's last one."""
+    folder, linked = writer.folder, [str(path.relative_to(draft)) for path in files]
+    own = set(manifest.report_files(folder))
+    for name in [*linked, REPORT, *manifest.files]:
+        if os.path.lexists(folder / name) and folder / name not in own:
             path = writer.run.path / name
             raise Mistake(f"{path} is not as the study wrote it: move it away, then resume the study")
-    digests = [digest_of(draft / name) for name in names]
+    for path in own - check_destination(folder / REPORT) - {folder / REPORT}:
+        path.unlink()  # the report that linked to it has been moved away
+    digests = [digest_of(path) for path in [*files, draft / REPORT]]
     # Until the last file is in place, the old and the new are both the study's.
-    roster.files, roster.digests = [*roster.files, *linked], [*map(digest_of, earlier), *digests]
-    roster.write(folder)
-    for name in names:
-        (folder / name).parent.mkdir(exist_ok=True)
-        with replacing(folder, name) as path:
-            path.write_bytes((draft / name).read_bytes())
-    for path in set(earlier) - {folder / name for name in names}:
-        path.unlink()
-    roster.files, roster.digests, roster.reported = linked, digests, True
-    roster.write(folder)
+    manifest.files, manifest.digests = [*manifest.files, *linked], [*(manifest.digests or []), *digests]
+    manifest.write(folder)
+    text = (draft / REPORT).read_bytes().decode()
+    replace_report(folder / REPORT, text, {folder / name: (draft / name).read_bytes() for name in linked})
+    manifest.files, manifest.digests, manifest.reported = linked, digests, True
+    manifest.write(folder)
 
 
-class Register:
+class RunIndex:
     """The runs that a study has made, by their settings, their code and the critics that they began from.
 
     It writes nothing. `damage` says which runs are past reading, and so are made again.
     """
 
     def __init__(self, study: Run, resuming: bool = False, repaired: bool = False) -> None:
-        self.roster, self._resuming, self._repaired = read_roster(study), resuming, repaired
+        self.manifest, self._resuming, self._repaired = read_study_manifest(study), resuming, repaired
         self.damage: list[str] = []
         self._known: dict[str, list[tuple[Member, Run]]] = {}
         self._codes: dict[str, str | None] = {}
-        self._last = list(self.roster.current)
-        if self.roster.digests is None:
-            self.roster.digests = [digest_of(path) for path in self.roster.report_files(study.path)]
+        self._last = list(self.manifest.current)
+        if self.manifest.digests is None:
+            self.manifest.digests = [digest_of(path) for path in self.manifest.report_files(study.path)]
         self.refresh(study)
 
     def refresh(self, study: Run) -> None:
         """Find the runs again, wherever they and the study now are."""
         self.root, self.name = study.path.parent, study.name
-        self.roster.name, self.roster.inode = study.name, inode_of(study.path)
-        members, self.roster.members, self._known = self.roster.members, [], {}
+        self.manifest.name, self.manifest.inode = study.name, inode_of(study.path)
+        members, self.manifest.members, self._known = self.manifest.members, [], {}
         for member in (member for member in members if member.id is None):
             # The study was killed while it was making runs, and so before it had started any.
             with suppress(Damaged):
                 named = Run(self.root / member.name)
-                if named.status == "crashed" and not named.last_word().attempt:
+                if named.status == "crashed" and not named.last_status().attempt:
                     member.id = named.manifest["id"]
         for member, run in zip(members, locate(study, members), strict=True):
             try:
@@ -192,7 +190,7 @@ class Register:
                     continue  # it has gone
             except Damaged as error:
                 self.damage += [str(error)] * member.current
-            self.roster.members.append(member)
+            self.manifest.members.append(member)
 
     def find(self, settings: Settings, critics: Sequence[Critic] = ()) -> Run | None:
         """The run with just these settings, as its own config.toml has them."""
@@ -219,7 +217,7 @@ class Register:
         if run.status == "finished" or is_live(run) or not any(member is last for last in self._last):
             return False
         untrained = not (run.path / CHECKPOINT).exists()
-        return untrained or self._repaired or (self._resuming and run.last_word().failed_in_code)
+        return untrained or self._repaired or (self._resuming and run.last_status().failed_in_code)
 
     def outdated(self) -> list[Run]:
         """The last attempt's own runs that are not reused, because their code has been edited."""
@@ -233,18 +231,18 @@ class Register:
             and not self._may_go_on(member, run)
         ]
 
-    def assign(self, slots: Sequence[Slot], critics: Sequence[Critic] = ()) -> list[Member]:
-        """A current member for each slot: the one that has its settings, or else a new one."""
+    def assign(self, planned: Sequence[PlannedRun], critics: Sequence[Critic] = ()) -> list[Member]:
+        """A current member for each planned run: the one that has its settings, or else a new one."""
         members: list[Member] = []
-        for group, settings in slots:
+        for group, settings in planned:
             if member := self._match(settings, critics)[0]:
                 member.group, member.current = group, True
             else:
                 member = Member(self._name(group, settings.seed), group)
-                self.roster.members.append(member)
+                self.manifest.members.append(member)
             members.append(member)
         order = {id(member): n for n, member in enumerate(members)}
-        self.roster.members.sort(key=lambda member: order.get(id(member), -1))
+        self.manifest.members.sort(key=lambda member: order.get(id(member), -1))
         return members
 
     def _name(self, group: str, seed: int) -> str:
@@ -255,7 +253,7 @@ class Register:
             .decode(errors="ignore")
         )
         stem, ending = f"{self.name}-{words}", "" if group == TEACHING else f"-s{seed}"
-        taken = {member.name for member in self.roster.members}
+        taken = {member.name for member in self.manifest.members}
         name = free_name(self.root, stem, [ending])
         while name + ending in taken:  # two groups whose names differ only in punctuation
             name = free_name(self.root, name + "_", [ending])

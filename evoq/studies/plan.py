@@ -9,7 +9,7 @@ from pydantic import Field
 from evoq.config.base import Checked, Settings
 from evoq.config.resolve import validate
 from evoq.errors import Damaged
-from evoq.jobs.slurm import SlurmSettings
+from evoq.jobs.sbatch import SlurmSettings
 from evoq.store.files import write_text
 from evoq.store.format import PLAN
 
@@ -36,7 +36,7 @@ class OwnClaim(Checked):
     text: str = ""
 
 
-class Slot(NamedTuple):
+class PlannedRun(NamedTuple):
     group: str
     settings: Settings
 
@@ -71,9 +71,9 @@ class Plan(Checked):
     slurm: SlurmSettings = SlurmSettings()
     spec_file: SpecFile | None = None
 
-    def slots(self) -> list[Slot]:
+    def planned_runs(self) -> list[PlannedRun]:
         """Seed by seed, so that a study that is cut short has about as many runs in each group."""
-        return [Slot(arm.group, arm.with_seed(seed)) for seed in self.seeds for arm in self.arms]
+        return [PlannedRun(arm.group, arm.with_seed(seed)) for seed in self.seeds for arm in self.arms]
 
     @property
     def teachers(self) -> list[Arm]:
@@ -99,7 +99,7 @@ class Plan(Checked):
 
     def _check(self) -> None:
         """What a plan that was saved whole always meets."""
-        if not self.slots():
+        if not self.planned_runs():
             raise ValueError("it has no runs")
         if self.teach is not None:
             validate(self.teach)

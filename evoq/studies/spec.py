@@ -19,10 +19,10 @@ from evoq.config.catalogue import METHODS, canonical_method, settings_class
 from evoq.config.resolve import check, layered, read_toml, resolve
 from evoq.config.words import as_typed, natural_order, printable, usual_spelling
 from evoq.errors import Mistake, unknown
-from evoq.jobs.slurm import ALTERNATIVES, OPTION_NAMES, SlurmSettings
+from evoq.jobs.job import MOST_RUNS, parse_seeds
+from evoq.jobs.sbatch import slurm_settings
 from evoq.studies.papers import PAPERS
 from evoq.studies.plan import TEACHING, Arm, OwnClaim, Plan, SpecFile
-from evoq.worker.orders import MOST_RUNS, parse_seeds
 
 Values = dict[str, Any]
 
@@ -99,7 +99,7 @@ def make_plan(
             teach=_teach(spec, preset, arms, _addressed(changes, TEACHING, [*spec.methods, TEACHING])),
             paper=paper,
             claims=[_claim(claim, arms) for claim in spec.claims],
-            slurm=_slurm(spec.slurm, slurm or {}),
+            slurm=slurm_settings(spec.slurm, slurm or {}),
             spec_file=spec_file,
             **how,
         )
@@ -136,14 +136,6 @@ def _require_shallow(value: Any, depth: int = 0) -> None:
     if isinstance(value, dict | list):
         for entry in value.values() if isinstance(value, dict) else value:
             _require_shallow(entry, depth + 1)
-
-
-def _slurm(table: Values, typed: Mapping[str, Any]) -> SlurmSettings:
-    """What is typed wins, even over the spec's `options` for the same thing."""
-    options = check(SlurmSettings, table, "Slurm setting").options
-    for name in (OPTION_NAMES.get(key, key) for key in typed):
-        options = {k: v for k, v in options.items() if k != name and k not in ALTERNATIVES.get(name, ())}
-    return check(SlurmSettings, {**table, "options": options, **typed}, "Slurm setting")
 
 
 @contextmanager

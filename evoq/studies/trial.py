@@ -14,13 +14,13 @@ import psutil
 from evoq.arrays import Arrays
 from evoq.config.actor_critic import EqSettings
 from evoq.config.base import Settings
-from evoq.config.task_names import TASKS
 from evoq.config.derived import LARGE_ACTOR
 from evoq.config.resolve import validate
 from evoq.config.seeds import Purpose, generator
 from evoq.devices import hardware
 from evoq.devices.placement import Placement
 from evoq.errors import Mistake
+from evoq.jobs.job import check
 from evoq.jobs.limits import read_limits
 from evoq.learning.backend import Backend
 from evoq.methods.base import Method, Report, method_class
@@ -28,11 +28,9 @@ from evoq.methods.curriculum import episodes_before
 from evoq.networks.layout import Layout
 from evoq.store.files import to_json
 from evoq.store.run import Run
-from evoq.studies.folder import Register, critics_in
+from evoq.studies.folder import RunIndex, critics_in, executor_of
 from evoq.studies.plan import TEACHING, Plan
-from evoq.studies.venues import venue_for
 from evoq.tasks.catalogue import open_task
-from evoq.worker.orders import check
 
 TRIAL_SECONDS = 1.0
 TRIAL_WEIGHTS = 400_000
@@ -43,7 +41,7 @@ SMALL_FILES = 9 * BLOCK
 
 
 class Cost(NamedTuple):
-    """Of one run. `seconds` are of one core, or of one card. `kept` and `state` are bytes."""
+    """Of one run. `seconds` are of one core, or of one GPU. `kept` and `state` are bytes."""
 
     seconds: float
     kept: float
@@ -51,7 +49,7 @@ class Cost(NamedTuple):
     device: str
 
 
-class Line(NamedTuple):
+class GroupCost(NamedTuple):
     """A group's runs, of which `left` are still to do; one that is partly done counts in part."""
 
     group: str
@@ -69,45 +67,45 @@ class Totals(NamedTuple):
     peak_bytes: int
 
 
-def estimate_study(plan: Plan, folder: Path) -> Iterator[Line]:
-    venue, register, start = venue_for(plan, folder), Register(Run(folder)), _start_seconds()
+def estimate_study(plan: Plan, folder: Path) -> Iterator[GroupCost]:
+    executor, index, start = executor_of(plan, folder), RunIndex(Run(folder)), _start_seconds()
     for arm in plan.arms:
         each = [arm.with_seed(seed) for seed in plan.seeds]
-        left = sum(_left(register.find(settings)) for settings in each)
-        cost = _training(each[0], venue.asked(each[0]))
-        yield Line(arm.group, len(each), left, cost._replace(seconds=cost.seconds + start))
+        left = sum(_left(index.find(settings)) for settings in each)
+        cost = _training(each[0], executor.asked(each[0]))
+        yield GroupCost(arm.group, len(each), left, cost._replace(seconds=cost.seconds + start))
     if plan.teach is not None:
         settings = validate(plan.teach)
         teachers = {
             run: arm.group
             for arm in plan.teachers
             for seed in plan.seeds
-            if (run := register.find(arm.with_seed(seed))) and run.status == "finished"
+            if (run := index.find(arm.with_seed(seed))) and run.status == "finished"
         }
         whole = len(teachers) == len(plan.teachers) * len(plan.seeds)
-        left = _left(register.find(settings, critics_in(teachers)) if whole else None)
-        cost = _teaching(plan, settings, venue.asked(settings))
-        yield Line(TEACHING, 1, left, cost._replace(seconds=cost.seconds + start))
+        left = _left(index.find(settings, critics_in(teachers)) if whole else None)
+        cost = _teaching(plan, settings, executor.asked(settings))
+        yield GroupCost(TEACHING, 1, left, cost._replace(seconds=cost.seconds + start))
 
 
-def totals(plan: Plan, root: Path, lines: list[Line]) -> Totals:
+def totals(plan: Plan, root: Path, lines: list[GroupCost]) -> Totals:
     limits, seconds, peak = read_limits(root), 0.0, 0.0
-    cores, cards = hardware.core_count(), len(hardware.cards())
+    cores, gpus = hardware.core_count(), len(hardware.gpus())
     for stage in [line for line in lines if line.group != TEACHING], lines[len(plan.arms) :]:
         for device in {line.cost.device for line in stage}:
             costs = [(line.left, line.cost) for line in stage if line.cost.device == device and line.left]
             count, work = sum(math.ceil(left) for left, _ in costs), sum(n * c.seconds for n, c in costs)
             if plan.on == "slurm":
-                seats, threads = plan.slurm.parallel, plan.slurm.cpus if device == "cpu" else 1
+                slots, threads = plan.slurm.parallel, plan.slurm.cpus if device == "cpu" else 1
             elif device == "cpu":
-                seats = limits.cpu_runs or cores
-                threads = limits.threads or max(1, cores // max(1, min(seats, count)))
+                slots = limits.cpu_runs or cores
+                threads = limits.threads or max(1, cores // max(1, min(slots, count)))
             else:
-                seats, threads = (limits.gpus or cards) * limits.gpu_runs, 1
+                slots, threads = (limits.gpus or gpus) * limits.gpu_runs, 1
             longest = max((min(left, 1) * cost.seconds for left, cost in costs), default=0.0)
-            seconds += max(work / seats, longest) / threads
+            seconds += max(work / slots, longest) / threads
             # A checkpoint is written beside the one before it.
-            peak = max(peak, 2 * min(seats, count) * max((cost.state for _, cost in costs), default=0))
+            peak = max(peak, 2 * min(slots, count) * max((cost.state for _, cost in costs), default=0))
     kept = sum(line.runs * (line.cost.kept + plan.keep_state * line.cost.state) for line in lines)
     work = sum(line.left * line.cost.seconds for line in lines)
     return Totals(seconds, work, round(kept), round(kept + peak))
@@ -133,18 +131,18 @@ def _left(run: Run | None) -> float:
 def _start_seconds() -> float:
     """What it costs a worker to load its libraries."""
     before = psutil.Process().cpu_times()
-    subprocess.run([sys.executable, "-P", "-c", "import evoq.worker.background, numba"], check=True)
+    subprocess.run([sys.executable, "-P", "-c", "import evoq.jobs.worker, numba"], check=True)
     after = psutil.Process().cpu_times()
     return after.children_user + after.children_system - before.children_user - before.children_system
 
 
 def _placements(settings: Settings, inputs: Arrays, asked: Placement) -> list[Placement]:
     try:
-        return check(settings, inputs, asked)[1]
+        return check(settings, inputs, asked).placements
     except Mistake:
         if asked.device == "cpu":
             raise
-        return check(settings, inputs, Placement("cpu"))[1]  # a login node, with no card of its own
+        return check(settings, inputs, Placement("cpu")).placements  # a login node, with no GPU of its own
 
 
 def _actor_size(settings: Settings, hidden: list[int]) -> int:

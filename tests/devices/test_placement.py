@@ -1,4 +1,4 @@
-"""Choosing a device, with made-up cards."""
+"""Choosing a device, with made-up GPUs."""
 
 import pytest
 
@@ -27,7 +27,7 @@ def _sixteen_cores(monkeypatch):
 
 
 @pytest.mark.parametrize("method", ["eq", "ddpg"])
-def test_auto_gives_the_papers_runs_the_card_with_most_room_and_falls_back_on_the_cpu(gpus, method):
+def test_auto_gives_the_papers_runs_the_gpu_with_most_room_and_falls_back_on_the_cpu(gpus, method):
     gpus(free=[2, 30, 10])
     placements = place(Placement(), needs(method, "paper"))
     assert placements == [Placement("cuda:1", "triton"), Placement("cpu", "numba")]
@@ -45,7 +45,7 @@ def test_auto_keeps_small_runs_on_the_cpu(gpus, method, preset, task):
     assert placement.reason.startswith("auto takes the CPU, which should finish sooner")
 
 
-def test_auto_leaves_a_full_card_alone_unless_it_can_wait(gpus):
+def test_auto_leaves_a_full_gpu_alone_unless_it_can_wait(gpus):
     gpus(free=[0.5])
     (placement,) = place(Placement(), needs("eq", "paper"))
     assert (placement.device, "GPU memory" in placement.reason) == ("cpu", True)
@@ -58,7 +58,7 @@ def test_only_a_request_for_triton_itself_has_no_fallback(gpus):
     assert place(Placement("cuda", "triton"), Footprint(GB))[1:] == []
 
 
-def test_cuda_visible_devices_renumbers_the_cards(gpus, monkeypatch):
+def test_cuda_visible_devices_renumbers_the_gpus(gpus, monkeypatch):
     gpus(free=[30, 0.1, 20])
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "1,GPU-2")
     assert place(Placement("cuda"), Footprint(GB))[0].device == "cuda:1"
@@ -79,15 +79,15 @@ def test_impossible_requests_are_refused(gpus, asked, words):
 def test_a_run_ends_on_numba_whichever_of_its_kernels_fail_their_check(gpus, monkeypatch):
     def verify(spec, *arguments):
         if spec.actor.widths[1] == 5:
-            raise Failure("the kernels are wrong on this card")
+            raise Failure("the kernels are wrong on this GPU")
 
     gpus(free=[30])
     build = backends.build
     monkeypatch.setattr(check, "verify", verify)
     monkeypatch.setattr(backends, "build", lambda spec, _: build(spec, Placement("cpu", "numba")))
     settings = {"population": 4, "generations": 1, "episodes": 1, "actor": [4], "other_actors": [[5]]}
-    with pytest.raises(Failure, match="wrong on this card; use --device cpu"):
+    with pytest.raises(Failure, match="wrong on this GPU; use --device cpu"):
         evoq.run("eq", backend="triton", **settings)
     summary = evoq.run("eq", device="cuda", **settings).summary()
     assert (summary["status"], summary["backend"]) == ("finished", "numba")
-    assert summary["reason"] == "the kernels are wrong on this card; using the numba back end on cpu"
+    assert summary["reason"] == "the kernels are wrong on this GPU; using the numba back end on cpu"

@@ -9,8 +9,7 @@ import pytest
 
 import evoq
 from evoq.config.resolve import resolve
-from evoq.devices.placement import Placement
-from evoq.worker import orders
+from evoq.jobs import executor
 
 TINY = ["ddpg", "--set", "population=2", "--set", "actor=8", "--set", "assess_every=2"]
 ENDLESS = [*TINY, "--set", "episodes=1000000"]
@@ -138,13 +137,13 @@ def test_a_new_run_under_a_queued_runs_name_is_started_once(cli, statuses, event
 
 
 def test_seeds_launched_at_once_each_get_their_own_names(runs, monkeypatch):
-    settings, check = resolve("ddpg"), orders.check
+    settings, check = resolve("ddpg"), executor.check
 
     def overtaken(*arguments):
-        monkeypatch.setattr(orders, "check", check)
-        orders.seed_orders(settings, runs, None, Placement(), [1, 2])
+        monkeypatch.setattr(executor, "check", check)
+        executor.Foreground(runs).create(settings, seeds=[1, 2])
         return check(*arguments)
 
-    monkeypatch.setattr(orders, "check", overtaken)
-    orders.seed_orders(settings, runs, None, Placement(), [0, 1])
+    monkeypatch.setattr(executor, "check", overtaken)
+    executor.Foreground(runs).create(settings, seeds=[0, 1])
     assert sorted(path.name for path in runs.iterdir()) == ["ddpg-2-s0", "ddpg-2-s1", "ddpg-s1", "ddpg-s2"]

@@ -10,12 +10,10 @@ import pytest
 
 import evoq
 from evoq.config.resolve import resolve
-from evoq.devices.placement import Placement
+from evoq.jobs.digests import code_digest
+from evoq.jobs.executor import Foreground
+from evoq.jobs.worker import work_on
 from evoq.tasks.catalogue import open_task
-from evoq.worker.background import work_on
-from evoq.worker.digests import code_digest
-from evoq.worker.orders import new_order
-from evoq.worker.resuming import resume_order
 
 TASK = '''"""A puck on a line."""
 import os
@@ -177,15 +175,15 @@ def test_a_run_with_no_digest_resumes_as_before(cli):
 
 
 def test_a_queued_run_is_recorded_under_the_code_that_it_starts_with(cli, runs):
-    order = new_order(resolve("ga", "quick", SETTINGS), runs, "a", Placement("cpu"))
+    (job,) = Foreground(runs, "cpu").create(resolve("ga", "quick", SETTINGS), "a")
     edit("puck_parts/units.py", "1", "10")
-    work_on(order.writer, order.asked)
+    work_on(job.writer, job.asked)
     run = evoq.load("a")
     assert (run.status, run.code) == ("finished", digest())
 
-    order = resume_order(run, {"generations": 3}, None, None)
+    (job,) = Foreground(runs).reopen([run], {"generations": 3})
     edit("puck_parts/units.py", "10", "20")
-    work_on(order.writer, order.asked)
+    work_on(job.writer, job.asked)
     assert (run.status, len(run.metrics)) == ("failed", 2)
     cli("resume", "a").refused("--repaired")
 
@@ -200,7 +198,7 @@ def test_a_process_is_recorded_under_the_code_that_it_loaded():
 def test_of_a_script_only_what_its_task_needs_counts():
     ending = """
 from evoq.config.resolve import resolve
-from evoq.worker.digests import code_digest
+from evoq.jobs.digests import code_digest
 SPEED = {}
 print(code_digest(resolve("ga", "quick", dict(task="Puck-v0", generations={})), None))
 """

@@ -1,4 +1,4 @@
-"""A GPU that fails the kernel check, with real processes. Only the card is made up."""
+"""A GPU that fails the kernel check, with real processes. Only the GPU is made up."""
 
 import os
 
@@ -6,12 +6,12 @@ import pytest
 
 import evoq
 
-MADE_UP_CARD = """
+MADE_UP_GPU = """
 import os, sys
 from evoq.devices import hardware, placement
 from evoq.learning.cuda import check
 
-hardware.cards = lambda: [hardware.Card(0, "GPU-0", "Card", int(os.environ["FREE"]), 40 * 10**9, 0)]
+hardware.gpus = lambda: [hardware.Gpu(0, "GPU-0", "GPU", int(os.environ["FREE"]), 40 * 10**9, 0)]
 placement._require_cuda_torch = lambda: None
 placement.GPU_START = -1000.0
 check.COMMAND = [sys.executable, "-S", "-c", os.environ["CHECK"]]
@@ -25,7 +25,7 @@ JOB = ["eq", "--preset", "paper", "--set", "generations=1", "--set", "episodes=1
 
 @pytest.fixture
 def launch(tmp_path, monkeypatch, spawn, cli):
-    (tmp_path / "sitecustomize.py").write_text(MADE_UP_CARD)
+    (tmp_path / "sitecustomize.py").write_text(MADE_UP_GPU)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
 
     def start(*options, check="failed", free=30 * 10**9):
@@ -55,7 +55,7 @@ def test_a_failed_or_crashed_check_ends_on_numba(launch, cli, results, check, op
     assert results(evoq.load("a")) == results(evoq.load("b"))
 
 
-def test_a_queued_run_uses_the_cores_while_the_card_is_full(launch):
+def test_a_queued_run_uses_the_cores_while_the_gpu_is_full(launch):
     run = launch("--detach", free=10**6)
     assert (run["status"], run["backend"]) == ("finished", "numba")
     assert run["reason"].startswith("auto takes the CPU, as no GPU has")

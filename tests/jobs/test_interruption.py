@@ -134,7 +134,7 @@ def test_another_hosts_run_is_judged_by_its_heartbeat_whatever_the_clocks_say(
 ):
     run, now = tiny(), time.time
     (run.path / "status.json").write_text(
-        json.dumps(run.last_word().model_dump() | {"status": "running", "host": "far"})
+        json.dumps(run.last_status().model_dump() | {"status": "running", "host": "far"})
     )
     os.utime(run.path / "lock", (now() - silence,) * 2)
     monkeypatch.setattr(time, "time", lambda: now() + skew)

@@ -156,7 +156,7 @@ def test_only_finished_critics_teach_and_each_once(cli, save, teach, runs):
 
 def test_a_teaching_run_that_holds_repeats_counts_them_once(save, teach, monkeypatch):
     """Version 0.1.0 saved such runs."""
-    monkeypatch.setattr("evoq.worker.derived._teachers", lambda gathered: gathered)
+    monkeypatch.setattr("evoq.jobs.derived._teachers", lambda gathered: gathered)
     save("a", critic=pushing(1)), save("b", critic=pushing(1)), save("c", critic=pushing(-1), seed=1)
     lesson = lesson_of(teach("t", "*", "--actor", "5"))
     assert (len(lesson.critics), lesson.periods()[-1].groups["eq"].n) == (3, 2)

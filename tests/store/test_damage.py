@@ -43,7 +43,7 @@ def test_a_finished_run_is_mended_without_training(cli, train, contents, monkeyp
     before, summary = contents(run.path), run.summary()
     lose(run, *lost)
     assert cli("export", "a", "--actor", "a.npy").status == 0
-    monkeypatch.setattr("evoq.worker.loop.work", None)
+    monkeypatch.setattr("evoq.jobs.executor.work", None)
     result = cli("resume", "a")
     assert result.status == 0
     assert f"mended a: its {lost[0]}" in result.err

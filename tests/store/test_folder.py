@@ -5,6 +5,7 @@ import errno
 import io
 import os
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -12,14 +13,14 @@ import pytest
 import evoq
 from evoq.config.resolve import resolve
 from evoq.devices.placement import Placement
+from evoq.jobs.executor import Foreground
+from evoq.jobs.runner import Fallback, work
 from evoq.learning.backend import Backend, KernelFailure
 from evoq.store import export
-from evoq.store.checkpoint import NO_SCORES
+from evoq.store.checkpoint import NO_SCORES, Checkpoint
 from evoq.store.run import Run
-from evoq.store.writer import Checkpoint, Writer
+from evoq.store.writer import Writer
 from evoq.tasks.catalogue import open_task
-from evoq.worker.loop import Fallback, work
-from evoq.worker.orders import new_order
 
 
 def create(folder):
@@ -97,9 +98,9 @@ def test_a_run_whose_gpu_fails_its_check_stays_queued(runs, monkeypatch):
 
     monkeypatch.setattr(Backend, "learner", learner)
     with pytest.raises(Fallback):
-        order = new_order(resolve("ga"), runs, "a", Placement("cpu"))
-        work(order._replace(placements=[*order.placements, Placement("cpu", "numba", patient=True)]))
-    status = Run(runs / "a").last_word().model_dump()
+        (job,) = Foreground(runs, "cpu").create(resolve("ga"), "a")
+        work(replace(job, placements=[*job.placements, Placement("cpu", "numba")]), may_requeue=True)
+    status = Run(runs / "a").last_status().model_dump()
     assert [status[key] for key in ("status", "error", "attempt", "failed_in_code")] == [
         "queued",
         None,

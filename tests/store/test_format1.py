@@ -8,9 +8,8 @@ from pathlib import Path
 import pytest
 
 import evoq
-from evoq.devices.placement import Placement
-from evoq.worker.loop import work
-from evoq.worker.orders import new_order
+from evoq.jobs.executor import Foreground
+from evoq.jobs.runner import work
 
 ARCHIVE = Path(__file__).parents[1] / "data/format1/runs.tar.gz"
 KINDS = ["eq", "generalist", "ddpg", "td3", "neat", "neatq", "qlearning", "teach", "gym-ddpg", "gym-neat"]
@@ -55,7 +54,7 @@ def test_a_stopped_run_resumes_and_a_finished_one_is_lengthened(unpack, runs, ki
     assert [row.keys() for row in stopped.metrics] == [row.keys() for row in finished.metrics]
     assert stopped.snapshots == finished.snapshots
 
-    unbroken = work(new_order(finished.config, runs, "unbroken", Placement("cpu"), finished.inputs))
+    unbroken = work(Foreground(runs, "cpu").create(finished.config, "unbroken", finished.inputs)[0])
     saved = finished.metrics
     evoq.resume(finished, **{f"{unit}s": 5})
     assert (finished.status, finished.metrics[:4], len(finished.metrics)) == ("finished", saved, 5)

@@ -2,8 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from evoq.studies import report, venues
-from evoq.worker.background import work_on
+from evoq.jobs.queue import Queue
+from evoq.jobs.worker import work_on
+from evoq.studies import report
 
 TINY = """
 methods = ["ddpg"]
@@ -50,11 +51,11 @@ def brief(monkeypatch):
 def inline(monkeypatch, brief):
     """Brief reports, and runs that train in this process, since a worker takes longer to start."""
 
-    def train(orders, root):
-        for order in orders:
-            work_on(order.writer, order.asked)
+    def train(queue, jobs):
+        for job in jobs:
+            work_on(job.writer, job.asked)
 
-    monkeypatch.setattr(venues, "detach", train)
+    monkeypatch.setattr(Queue, "start", train)
 
 
 @pytest.fixture

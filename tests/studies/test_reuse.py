@@ -12,8 +12,8 @@ import pytest
 
 import evoq
 from evoq.analysis.critics import unpack
-from evoq.studies import conduct, venues
-from evoq.worker.orders import Order
+from evoq.jobs.queue import Queue
+from evoq.studies import runner
 
 pytestmark = pytest.mark.usefixtures("inline")
 
@@ -132,11 +132,10 @@ def test_a_run_that_failed_in_the_users_code_needs_no_flag(cli, spec, own_code):
 
 
 def test_the_queue_is_left_to_choose_each_runs_device(cli, spec, monkeypatch):
-    handed: list[Order] = []
-    train = venues.detach
-    monkeypatch.setattr(venues, "detach", lambda orders, root: (handed.extend(orders), train(orders, root)))
+    handed, train = [], Queue.start
+    monkeypatch.setattr(Queue, "start", lambda queue, jobs: (handed.extend(jobs), train(queue, jobs)))
     cli("study", spec(after=TEACH), "--device=auto")
-    assert [(order.asked.device, order.asked.backend) for order in handed] == [("auto", "auto")] * 3
+    assert [(job.asked.device, job.asked.backend) for job in handed] == [("auto", "auto")] * 3
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, "stop"])
@@ -150,7 +149,7 @@ def test_a_stop_breaks_into_the_report_and_leaves_the_last_one(cli, spec, runs, 
         time.sleep(60)
         pytest.fail("the stop was not heard")
 
-    monkeypatch.setattr(conduct, "write_study_report", endless)
+    monkeypatch.setattr(runner, "write_study_report", endless)
     assert cli("resume", "tiny").status == 130
     assert statuses()["tiny"] == "stopped"
     assert (runs / "tiny/report.md").read_bytes() == last
@@ -159,7 +158,7 @@ def test_a_stop_breaks_into_the_report_and_leaves_the_last_one(cli, spec, runs, 
 def test_folders_that_move_during_the_report_leave_their_successors_out_of_it(
     cli, spec, runs, monkeypatch, contents
 ):
-    write, read, strangers = conduct.write_study_report, [], {}
+    write, read, strangers = runner.write_study_report, [], {}
 
     def move_first(plan, finished, absences, folder):
         if not read:
@@ -171,7 +170,7 @@ def test_folders_that_move_during_the_report_leave_their_successors_out_of_it(
         read.append([run.name for run in finished])
         return write(plan, finished, absences, folder)
 
-    monkeypatch.setattr(conduct, "write_study_report", move_first)
+    monkeypatch.setattr(runner, "write_study_report", move_first)
     study = cli("study", spec(), "--seeds=0", "--json").json
     assert (study["report"], study["runs"], read[-1]) == (str(runs / "moved/report.md"), ["first"], ["first"])
     assert contents(runs / "tiny", runs / "tiny-ddpg-s0") == strangers

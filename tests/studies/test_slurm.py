@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import psutil
@@ -17,16 +18,16 @@ from filelock import FileLock
 import evoq
 from evoq.devices.placement import Placement
 from evoq.errors import Mistake
-from evoq.jobs.slurm import SlurmSettings
+from evoq.jobs.runner import work
+from evoq.jobs.sbatch import SlurmSettings
+from evoq.jobs.slurm import attend
 from evoq.store import squeue
 from evoq.store.inode import inode_of
 from evoq.store.status import SlurmJob
 from evoq.store.writer import Writer
 from evoq.studies import report
+from evoq.studies.folder import executor_of
 from evoq.studies.spec import make_plan
-from evoq.studies.venues import venue_for
-from evoq.worker.loop import work
-from evoq.worker.slurm import attend
 
 SLURM_UP = Path(__file__).parents[3] / "shared" / "tools" / "slurm_up.sh"
 ENDLESS = ["--set", "episodes=1000000"]
@@ -140,41 +141,41 @@ def test_a_run_stays_queued_while_slurm_is_silent_and_can_still_be_stopped(cli, 
         (tmp_path / name).chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
     run = evoq.run("ddpg", population=1, episodes=1)
-    ticket = SlurmJob(name="evoq-silent", place=0, folder=str(run.path.resolve()))
+    job = SlurmJob(name="evoq-silent", place=0, folder=str(run.path.resolve()))
     with Writer.open(run) as writer:
-        writer.publish(status="queued", job=ticket)
+        writer.publish(status="queued", job=job)
     assert run.status == "queued"
     assert cli("stop", run.name).status == 0
-    attend(ticket, Placement("cpu"))  # the job starts after all
+    attend(job, Placement("cpu"))  # the job starts after all
     assert (run.status, run.state().attempt) == ("stopped", 1)
 
 
 def test_a_run_that_never_saves_within_the_time_limit_is_not_requeued_for_ever(monkeypatch):
     requeued, run = [], evoq.run("ddpg", population=1, episodes=1)
-    ticket = SlurmJob(name="evoq-short", place=0, folder=str(run.path.resolve()))
+    job = SlurmJob(name="evoq-short", place=0, folder=str(run.path.resolve()))
     with Writer.open(run) as writer:
-        writer.publish(status="queued", job=ticket)
+        writer.publish(status="queued", job=job)
     handlers = {}
     monkeypatch.setattr(signal, "signal", handlers.__setitem__)
     monkeypatch.setattr(signal, "raise_signal", lambda number: handlers[number]())
-    monkeypatch.setattr("evoq.worker.slurm.requeue", requeued.append)
+    monkeypatch.setattr("evoq.jobs.slurm.requeue", requeued.append)
 
     def run_out_of_time(writer, asked):
         with writer:
             handlers[signal.SIGUSR2]()
 
-    monkeypatch.setattr("evoq.worker.slurm.work_on", run_out_of_time)
+    monkeypatch.setattr("evoq.jobs.slurm.work_on", run_out_of_time)
     for _ in range(3):
-        attend(ticket, Placement("cpu"))
-    assert (requeued, run.status) == ([ticket], "failed")
+        attend(job, Placement("cpu"))
+    assert (requeued, run.status) == ([job], "failed")
     assert "minutes" in run.state().error
 
 
-def test_only_methods_with_gpu_code_ask_for_a_card(spec, runs):
+def test_only_methods_with_gpu_code_ask_for_a_gpu(spec, runs):
     text = 'methods = ["eq", "neat"]\n[slurm]\ngres = "gpu:a100:1"\noptions = {mail-type = "END"}'
     plan = make_plan(spec(text=text), on="slurm")
-    venue = venue_for(plan, runs / "tiny")
-    eq, neat = (plan.slurm.flags(venue.asked(arm.with_seed(0)).device, 0) for arm in plan.arms)
+    executor = executor_of(plan, runs / "tiny")
+    eq, neat = (plan.slurm.flags(executor.asked(arm.with_seed(0)).device, 0) for arm in plan.arms)
     assert (eq["gres"], eq["mail-type"]) == ("gpu:a100:1", "END")
     assert "gres" not in neat
     flags = SlurmSettings(memory_gb=2, account=1234, options={"nice": 0}).flags("cpu", 10**12)
@@ -270,9 +271,9 @@ def test_another_way_to_ask_takes_the_place_of_evoqs_own():
 
 def test_a_job_that_is_interrupted_after_its_run_moved_records_that_in_the_run(runs, monkeypatch, contents):
     requeued, before, run = [], {}, evoq.run("ddpg", population=1, episodes=1)
-    ticket = SlurmJob(name="evoq-moved", place=0, folder=str(run.path.resolve()), inode=inode_of(run.path))
+    job = SlurmJob(name="evoq-moved", place=0, folder=str(run.path.resolve()), inode=inode_of(run.path))
     with Writer.open(run) as writer:
-        writer.publish(status="queued", job=ticket)
+        writer.publish(status="queued", job=job)
 
     def move(writer, asked):
         with writer:
@@ -280,10 +281,10 @@ def test_a_job_that_is_interrupted_after_its_run_moved_records_that_in_the_run(r
             before.update(contents(shutil.copytree(runs / "moved", run.path)))
 
     monkeypatch.setattr(signal, "signal", lambda *_: None)
-    monkeypatch.setattr("evoq.worker.slurm.requeue", requeued.append)
-    monkeypatch.setattr("evoq.worker.slurm.work_on", move)
-    attend(ticket, Placement("cpu"))
-    assert (requeued, evoq.load("moved").last_word().status) == ([ticket], "stopped")
+    monkeypatch.setattr("evoq.jobs.slurm.requeue", requeued.append)
+    monkeypatch.setattr("evoq.jobs.slurm.work_on", move)
+    attend(job, Placement("cpu"))
+    assert (requeued, evoq.load("moved").last_status().status) == ([job], "stopped")
     assert contents(run.path) == before
 
 
@@ -291,14 +292,14 @@ def test_a_job_goes_on_with_edited_code_only_as_a_repair(spec, runs, sbatch):
     Path("slurm_code.py").write_text("from evoq.evolution.elitist import Elitist as Mine")
     text = 'methods = ["ga"]\n[settings]\nstrategy = "slurm_code:Mine"\npopulation = 4\ngenerations = 1'
     plan = make_plan(spec(text=text), on="slurm")
-    venue = venue_for(plan, runs / "tiny")
-    order = venue.create(plan.slots()[0].settings, "job", {})
-    run = work(order._replace(placements=[Placement("cpu", "numba")]))
+    executor = executor_of(plan, runs / "tiny")
+    (job,) = executor.create(plan.planned_runs()[0].settings, "job", {})
+    run = work(replace(job, placements=[Placement("cpu", "numba")]))
     with Writer.open(run) as writer:
         writer.publish(status="stopped")
     Path("slurm_code.py").write_text("from evoq.evolution.elitist import Elitist\nMine = Elitist")
     del sys.modules["slurm_code"]
     with pytest.raises(Mistake, match="--repaired"):
-        venue.reopen(run, False, print)
-    venue.reopen(run, True, print)[0].writer.close()
+        executor.reopen([run])
+    executor.reopen([run], repaired=True)[0].writer.close()
     assert len(run.code_versions) == 2

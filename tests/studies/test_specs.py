@@ -37,14 +37,16 @@ def test_a_grid_is_crossed_for_each_method_that_has_its_settings(spec):
         ("eq actor=16,8 mutation=0.2", 8),
         ("slow-ddpg", 3),
     ]
-    assert [slot.settings.seed for slot in plan.slots()] == [3] * 5 + [5] * 5
-    assert plan.slots()[-1].settings == resolve("ddpg", "quick", {"actor": 4, "population": 3, "seed": 5})
+    assert [each.settings.seed for each in plan.planned_runs()] == [3] * 5 + [5] * 5
+    assert plan.planned_runs()[-1].settings == resolve(
+        "ddpg", "quick", {"actor": 4, "population": 3, "seed": 5}
+    )
 
 
 def test_what_is_typed_overrides_the_spec(cli, spec):
     plan = make_plan(spec(text=GRID), "paper", "7", {"actor": 5, "slow_ddpg.tau": 0.5})
     assert [arm.group for arm in plan.arms] == ["eq mutation=0.1", "eq mutation=0.2", "slow-ddpg"]
-    assert plan.slots()[-1].settings == resolve(
+    assert plan.planned_runs()[-1].settings == resolve(
         "ddpg", "paper", {"actor": 5, "population": 3, "tau": 0.5, "seed": 7}
     )
     assert usual_name(plan) == "tiny-paper"
@@ -60,7 +62,7 @@ def test_a_spec_saved_on_windows_reads_the_same(spec):
 def test_a_papers_plan_survives_saving(paper, preset, tmp_path):
     plan = make_plan(paper, preset)
     plan.save(tmp_path)
-    assert Plan.load(tmp_path).slots() == plan.slots()
+    assert Plan.load(tmp_path).planned_runs() == plan.planned_runs()
     assert usual_name(plan) == f"{paper}-{preset}"
 
 
@@ -75,12 +77,12 @@ def test_the_generalist_never_meets_the_actors_that_its_study_calls_strangers():
 def test_the_paper_presets_are_the_papers():
     leite, whiteson = make_plan("leite", "paper"), make_plan("whiteson", "paper")
     assert (leite.runs, whiteson.runs) == (2 * 20 + 1, 7 * 2 * 25)
-    assert [slot.settings for slot in leite.slots()[:2]] == [
+    assert [each.settings for each in leite.planned_runs()[:2]] == [
         resolve(name, "paper") for name in ("eq", "ddpg")
     ]
     assert (leite.teach["actors"], leite.teach["large_episodes"]) == ([[5], [20, 10], [400, 300]], 1000)
     headline = resolve("neatq", "paper", {"task": "job-scheduling", "seed": 24})
-    assert whiteson.slots()[-1].settings == headline
+    assert whiteson.planned_runs()[-1].settings == headline
 
 
 EQ = 'methods = ["eq"]\n'
@@ -240,7 +242,7 @@ def test_any_value_in_any_place_gives_a_plan_or_a_short_refusal(spec):
     draw, refusals = random.Random(0), []
     for text in lines + ["\n".join(draw.sample(lines, 2)) for _ in range(100)]:
         try:
-            assert make_plan(spec(text=f"methods.ddpg = {{}}\n{text}")).slots()
+            assert make_plan(spec(text=f"methods.ddpg = {{}}\n{text}")).planned_runs()
         except Mistake as error:
             refusals.append(str(error))
     assert 0 < max(map(len, refusals)) < 1000

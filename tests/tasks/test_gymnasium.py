@@ -13,13 +13,14 @@ import torch
 import evoq
 from evoq.config.resolve import resolve
 from evoq.devices.placement import Placement
+from evoq.jobs.executor import Foreground
+from evoq.jobs.lifecycle import Progress
+from evoq.jobs.runner import work
 from evoq.learning.backend import Backend
 from evoq.learning.lifetime import evaluate
 from evoq.methods.ddpg import Ddpg
 from evoq.methods.ga import Ga
 from evoq.tasks.catalogue import open_task
-from evoq.worker.loop import Audience, work
-from evoq.worker.orders import new_order
 
 pytestmark = pytest.mark.usefixtures("own_code")
 
@@ -128,14 +129,14 @@ def test_a_task_that_never_ends_is_cut_short_and_says_so(cli):
 
 
 def test_a_task_that_raises_fails_in_one_line_and_keeps_every_generation(runs, results):
-    class Saboteur(Audience):
-        def progress(self, status):
+    class Saboteur(Progress):
+        def update(self, status):
             if status.progress.done == 2:
                 Path("armed").touch()
 
     options = {"task": f"{REACH}(fault='raises')", **SHORT["eq"]}
     with pytest.raises(evoq.Failure, match=r"raised ZeroDivisionError: the simulator broke$"):
-        work(new_order(resolve("eq", "quick", options), runs, "a", Placement()), Saboteur())
+        work(Foreground(runs).create(resolve("eq", "quick", options), "a")[0], Saboteur())
     run = evoq.load("a")
     assert (run.status, len(run.metrics), run.critic.ndim) == ("failed", 2, 1)
     assert "own_code.py" in (run.path / "log.txt").read_text()

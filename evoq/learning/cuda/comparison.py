@@ -51,7 +51,7 @@ def mismatch(spec: LearnerSpec, rehearsal: Rehearsal, played: Arrays) -> str | N
 def _compare(spec: LearnerSpec, task: Environment, device: str) -> str | None:
     from evoq.learning.cuda.learner import TritonLearner  # a Triton that cannot load is a fault too
 
-    # The reference stays on the CPU: some containers make torch round to TF32 on every card.
+    # The reference stays on the CPU: some containers make torch round to TF32 on every GPU.
     learner, reference = TritonLearner(spec, device), ReferenceLearner(spec, "cpu")
     for seed in range(ATTEMPTS):
         rehearsal = Rehearsal(reference, task, seed)
@@ -75,7 +75,7 @@ def _one_line(error: BaseException) -> str:
 
 
 def _end_with(parent: int) -> None:
-    """A run that is killed outright must not leave its check on the card."""
+    """A run that is killed outright must not leave its check on the GPU."""
     while os.getppid() == parent:
         time.sleep(0.2)
     os.killpg(os.getpid(), signal.SIGKILL)

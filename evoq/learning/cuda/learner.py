@@ -1,4 +1,4 @@
-"""A population that learns in Triton kernels, on a card or in Triton's interpreter."""
+"""A population that learns in Triton kernels, on a GPU or in Triton's interpreter."""
 
 from typing import Any
 
@@ -24,7 +24,7 @@ TRIAL_NUMBERS = 2**25
 
 
 def has_tf32(device: torch.device) -> bool:
-    """The interpreter takes the path of a recent card."""
+    """The interpreter takes the path of a recent GPU."""
     return device.type != "cuda" or torch.cuda.get_device_capability(device) >= (8, 0)
 
 

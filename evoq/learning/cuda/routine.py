@@ -71,7 +71,7 @@ class Routine:
                 )
 
     def _capture(self, steps: int) -> torch.cuda.CUDAGraph:
-        # Torch's own capture stream stays on whichever card used it first.
+        # Torch's own capture stream stays on whichever GPU used it first.
         main, side = torch.cuda.Stream(), torch.cuda.Stream()  # type: ignore[no-untyped-call]
         graph = torch.cuda.CUDAGraph()
         with _no_collection(), torch.cuda.graph(graph, stream=main, capture_error_mode="thread_local"):

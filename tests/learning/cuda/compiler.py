@@ -1,4 +1,4 @@
-"""Compiles, for a card that is not there, whatever a learner launches. TRITON_INTERPRET must be unset."""
+"""Compiles, for a GPU that is not there, whatever a learner launches. TRITON_INTERPRET must be unset."""
 
 import re
 import subprocess

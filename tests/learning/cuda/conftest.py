@@ -27,10 +27,10 @@ def compiled(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def on_card(tmp_path_factory):
+def on_gpu(tmp_path_factory):
     if not torch.cuda.is_available():
         pytest.skip("no NVIDIA GPU: the kernels are interpreted and compiled, but not run")
-    yield from serve(False, tmp_path_factory.mktemp("card"))
+    yield from serve(False, tmp_path_factory.mktemp("GPU"))
 
 
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])

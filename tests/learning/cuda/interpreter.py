@@ -89,7 +89,7 @@ def watched():
 
 
 def rounding():
-    """Within, TF32 products lose bits as on a card."""
+    """Within, TF32 products lose bits as on a GPU."""
     dot = interpreter.InterpreterBuilder.create_dot
 
     def rounded_dot(self, a, b, total, precision, *rest):

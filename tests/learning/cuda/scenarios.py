@@ -1,4 +1,4 @@
-"""Work for a Triton learner, in the interpreter or on a card. The tests judge what comes back."""
+"""Work for a Triton learner, in the interpreter or on a GPU. The tests judge what comes back."""
 
 from contextlib import nullcontext
 from dataclasses import replace
@@ -97,7 +97,7 @@ def graphs_and_plain(device, spec):
 
 
 def verdict(device, spec, task, fault=None):
-    """What the start-up check says, or None. In the interpreter TF32 rounds as on a card."""
+    """What the start-up check says, or None. In the interpreter TF32 rounds as on a GPU."""
     run = kernel.run_stages.run
 
     def faulty(*arguments, **options):

@@ -57,5 +57,5 @@ def test_a_fault_fails_in_one_line(interpreted, fault, spec, words):
 
 @pytest.mark.cuda
 @pytest.mark.parametrize("name", PRESETS)
-def test_presets_pass_on_a_card_and_leave_their_kernels_in_the_cache(on_card, name):
-    assert set(on_card("scenarios.found_after_the_check", "cuda", PRESETS[name])) == {True}
+def test_presets_pass_on_a_gpu_and_leave_their_kernels_in_the_cache(on_gpu, name):
+    assert set(on_gpu("scenarios.found_after_the_check", "cuda", PRESETS[name])) == {True}

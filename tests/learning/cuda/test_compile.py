@@ -12,7 +12,7 @@ from evoq.tasks.catalogue import open_task
 from tests.learning.cuda.specs import PRESETS, stepped_task
 from tests.learning.cuda.worker import Worker
 
-SHARED_MEMORY = 64 * 1024  # the least of any supported card
+SHARED_MEMORY = 64 * 1024  # the least of any supported GPU
 SINE_STACK = 64  # float64 sine keeps a few words on the stack for huge arguments
 PARKED = 32  # the wide backward strip, held to 128 registers, may park a few words around its loop
 

@@ -1,4 +1,4 @@
-"""The kernels against the reference and the authors' vectors: interpreted, and on a card if there is one."""
+"""The kernels against the reference and the authors' vectors: interpreted, and on a GPU if there is one."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -78,13 +78,13 @@ def test_acts_and_assesses_in_turns(scenario):
 
 @pytest.mark.cuda
 @pytest.mark.parametrize("name", PRESETS)
-def test_presets_match_on_a_card(on_card, name):
-    outcomes, learning = on_card("scenarios.parity", "cuda", PRESETS[name], open_task("pendulum"))
+def test_presets_match_on_a_gpu(on_gpu, name):
+    outcomes, learning = on_gpu("scenarios.parity", "cuda", PRESETS[name], open_task("pendulum"))
     assert all(error < 1e-5 for error in outcomes.values()), outcomes
     assert all(error < 1e-2 for error in learning.values()), learning
 
 
 @pytest.mark.cuda
 @pytest.mark.parametrize("name", PRESETS)
-def test_graphs_give_the_bits_of_plain_launches(on_card, name):
-    assert_same_bits(*on_card("scenarios.graphs_and_plain", "cuda", PRESETS[name]))
+def test_graphs_give_the_bits_of_plain_launches(on_gpu, name):
+    assert_same_bits(*on_gpu("scenarios.graphs_and_plain", "cuda", PRESETS[name]))

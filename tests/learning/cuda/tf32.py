@@ -36,7 +36,7 @@ class WideProducts(TorchFunctionMode):
 
 
 class RoundingLearner(ReferenceLearner):
-    """The reference with a card's rounding: far faster than the interpreter, for trying many seeds."""
+    """The reference with a GPU's rounding: far faster than the interpreter, for trying many seeds."""
 
     def act(self, observations):
         with WideProducts():

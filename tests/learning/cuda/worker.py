@@ -42,7 +42,7 @@ def call(name, *arguments):
     module, function = name.split(".")
     result = getattr(import_module(f"tests.learning.cuda.{module}"), function)(*arguments)
     if (cuda := import_module("torch").cuda).is_initialized():
-        cuda.synchronize()  # a card reports an illegal access late, and it belongs to this call
+        cuda.synchronize()  # a GPU reports an illegal access late, and it belongs to this call
     return result
 
 

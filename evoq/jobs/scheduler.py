@@ -1,6 +1,6 @@
 """Which waiting runs may start, where, and why the others wait.
 
-A seat on the CPU or a card, and a place in line, are locked files in the queue's folder. The system
+A slot on the CPU or a GPU, and a place in line, are locked files in the queue's folder. The system
 frees them however their holder ends, so no daemon keeps the books.
 """
 
@@ -22,25 +22,25 @@ SETTLING_SECONDS = 30.0
 """How long a new run may take to claim its memory. Until then it is counted as if it had."""
 
 BUSY_PERCENT = 50
-"""A card this busy with none of our runs on it is someone else's."""
+"""A GPU this busy with none of our runs on it is someone else's."""
 
 
 class Need(NamedTuple):
-    """One way to do a run. `device` is cpu, cuda (any card) or cuda:N, and memory is in bytes.
+    """One way to do a run. `device` is cpu, cuda (any GPU) or cuda:N, and memory is in bytes.
 
     `seconds` is its expected time on 1, 2, ... threads, where the last entry serves for any more.
     """
 
     device: str
     host_bytes: int
-    card_bytes: int
+    gpu_bytes: int
     seconds: Sequence[float] = (0.0,)
 
     def seconds_on(self, threads: int) -> float:
         return self.seconds[min(threads, len(self.seconds)) - 1]
 
 
-class Seat(NamedTuple):
+class Slot(NamedTuple):
     """It is taken for as long as any process has `lock` open. `reason` says why `auto` chose it."""
 
     device: str
@@ -50,11 +50,11 @@ class Seat(NamedTuple):
 
 
 class _Taken(NamedTuple):
-    """A seat in use: on "cpu" or a card's UUID, with the memory that its run may yet claim."""
+    """A slot in use: on "cpu" or a GPU's UUID, with the memory that its run may yet claim."""
 
     place: str
     host_bytes: int
-    card_bytes: int
+    gpu_bytes: int
     seconds_left: float
 
 
@@ -73,27 +73,27 @@ class _Offer(NamedTuple):
         return self.wait + self.need.seconds_on(self.threads)
 
 
-class Usher:
-    """Finds seats for one batch of runs, in turn with batches that came earlier."""
+class Scheduler:
+    """Finds slots for one batch of runs, in turn with batches that came earlier."""
 
     def __init__(self, root: Path) -> None:
         self._folder = root / QUEUE / socket.gethostname()
         self._arrival = f"{time.time_ns():020}"
-        self._tickets: dict[str, IO[bytes] | None] = {}
+        self._markers: dict[str, IO[bytes] | None] = {}
 
-    def seat(self, waiting: Sequence[Sequence[Need]], limits: Limits) -> list[Seat | str]:
-        """For each run, given the ways to do it: a seat, or why it waits. Empty while another batch chooses.
+    def assign(self, waiting: Sequence[Sequence[Need]], limits: Limits) -> list[Slot | str]:
+        """For each run, given the ways to do it: a slot, or why it waits. Empty while another batch chooses.
 
         A run takes the device on which it should finish first, counting the wait. One that lacks memory
         holds up no other.
         """
         self._folder.mkdir(parents=True, exist_ok=True)
-        door = try_lock(self._folder / "door")
-        if door is None:
+        mutex = try_lock(self._folder / "door")
+        if mutex is None:
             return []
-        with door:
+        with mutex:
             machine = _Machine(limits, self._taken(), self._earlier_lines())
-            answers: list[Seat | str] = []
+            answers: list[Slot | str] = []
             for n, needs in enumerate(waiting):
                 offers = [machine.offer(need, len(waiting) - n) for need in needs]
                 best, *others = sorted(offers, key=lambda offer: offer.seconds)
@@ -103,7 +103,7 @@ class Usher:
                 else:
                     answers.append(self._take(machine.occupy(best), best, _why(best, others)))
             mine = {line: self._folder / f"{self._arrival}.{line}" for line in machine.backlog}
-            self._tickets = {line: self._tickets.get(line) or try_lock(path) for line, path in mine.items()}
+            self._markers = {line: self._markers.get(line) or try_lock(path) for line, path in mine.items()}
             return answers
 
     def _earlier_lines(self) -> set[str]:
@@ -119,22 +119,22 @@ class Usher:
     def _taken(self) -> list[_Taken]:
         taken = []
         for path in self._live("*.seat"):
-            place, since, host, card = path.stem.rsplit("_", 3)
+            place, since, host, gpu = path.stem.rsplit("_", 3)
             age = (time.time_ns() - int(since)) / 1e9
             settling = age < SETTLING_SECONDS
             # The longer a run is overdue, the longer it is likely to go on.
             left = abs(float(path.read_bytes() or 0) - age)
-            taken.append(_Taken(place, int(host) * settling, int(card) * settling, left))
+            taken.append(_Taken(place, int(host) * settling, int(gpu) * settling, left))
         return taken
 
-    def _take(self, taken: _Taken, offer: _Offer, reason: str | None) -> Seat:
+    def _take(self, taken: _Taken, offer: _Offer, reason: str | None) -> Slot:
         lock = try_lock(
-            self._folder / f"{taken.place}_{time.time_ns()}_{taken.host_bytes}_{taken.card_bytes}.seat"
+            self._folder / f"{taken.place}_{time.time_ns()}_{taken.host_bytes}_{taken.gpu_bytes}.seat"
         )
-        assert lock is not None  # only the holder of the door makes or probes seats
+        assert lock is not None  # only the holder of the mutex makes or probes slots
         lock.write(f"{taken.seconds_left}".encode())
         lock.flush()
-        return Seat(offer.device, offer.threads, lock, reason)
+        return Slot(offer.device, offer.threads, lock, reason)
 
 
 def _why(chosen: _Offer, others: list[_Offer]) -> str | None:
@@ -146,7 +146,7 @@ def _why(chosen: _Offer, others: list[_Offer]) -> str | None:
 
 
 class _Machine:
-    """This host at one moment, with the seats given out and the work that waits ahead, by line."""
+    """This host at one moment, with the slots given out and the work that waits ahead, by line."""
 
     def __init__(self, limits: Limits, taken: list[_Taken], earlier: set[str]) -> None:
         self.limits, self.taken, self.earlier = limits, taken, earlier
@@ -154,19 +154,19 @@ class _Machine:
         self.memory, self.cores = hardware.host_memory()[0], hardware.core_count()
 
     @cached_property
-    def cards(self) -> list[hardware.Card]:
-        return hardware.cards()
+    def gpus(self) -> list[hardware.Gpu]:
+        return hardware.gpus()
 
     def offer(self, need: Need, waiting: int) -> _Offer:
-        offer = self._on_cpu(need, waiting) if need.device == "cpu" else self._on_card(need)
-        if need.host_bytes > self.memory - sum(seat.host_bytes for seat in self.taken):
+        offer = self._on_cpu(need, waiting) if need.device == "cpu" else self._on_gpu(need)
+        if need.host_bytes > self.memory - sum(slot.host_bytes for slot in self.taken):
             return offer._replace(
                 obstacle=f"{_gigabytes(need.host_bytes)} of memory is not free", wait=math.inf
             )
         return offer
 
     def occupy(self, offer: _Offer) -> _Taken:
-        self.taken.append(_Taken(offer.place, offer.need.host_bytes, offer.need.card_bytes, offer.seconds))
+        self.taken.append(_Taken(offer.place, offer.need.host_bytes, offer.need.gpu_bytes, offer.seconds))
         return self.taken[-1]
 
     def enqueue(self, offer: _Offer) -> None:
@@ -175,42 +175,42 @@ class _Machine:
             self.backlog[line] = self.backlog.get(line, 0.0) + offer.need.seconds_on(offer.threads)
 
     def _on_cpu(self, need: Need, waiting: int) -> _Offer:
-        ours, seats = [seat for seat in self.taken if seat.place == "cpu"], self.limits.cpu_runs or self.cores
-        threads = self.limits.threads or max(1, self.cores // min(seats, len(ours) + waiting))
-        if len(ours) < seats and _line(need) not in self.earlier:
+        ours, slots = [slot for slot in self.taken if slot.place == "cpu"], self.limits.cpu_runs or self.cores
+        threads = self.limits.threads or max(1, self.cores // min(slots, len(ours) + waiting))
+        if len(ours) < slots and _line(need) not in self.earlier:
             return _Offer(need, threads, "cpu", "cpu")
-        return self._in_line(_Offer(need, threads), ours, seats, f"the CPU is full (cpu_runs is {seats})")
+        return self._in_line(_Offer(need, threads), ours, slots, f"the CPU is full (cpu_runs is {slots})")
 
-    def _on_card(self, need: Need) -> _Offer:
-        """Of the cards with room: the one with fewest of our runs, then not busy, then with most free."""
+    def _on_gpu(self, need: Need) -> _Offer:
+        """Of the GPUs with room: the one with fewest of our runs, then not busy, then with most free."""
         limits, offer = self.limits, _Offer(need, self.limits.threads or 1)
-        counts = Counter(seat.place for seat in self.taken if seat.place != "cpu")
-        named = [card for card in self.cards if need.device in ("cuda", f"cuda:{card.number}")]
+        counts = Counter(slot.place for slot in self.taken if slot.place != "cpu")
+        named = [gpu for gpu in self.gpus if need.device in ("cuda", f"cuda:{gpu.number}")]
         roomy = [
-            card
-            for card in named
-            if need.card_bytes
-            <= card.free - sum(seat.card_bytes for seat in self.taken if seat.place == card.uuid)
+            gpu
+            for gpu in named
+            if need.gpu_bytes
+            <= gpu.free - sum(slot.gpu_bytes for slot in self.taken if slot.place == gpu.uuid)
         ]
         usable = [
-            card
-            for card in roomy
-            if counts[card.uuid] < limits.gpu_runs
-            and (card.uuid in counts or not limits.gpus or len(counts) < limits.gpus)
+            gpu
+            for gpu in roomy
+            if counts[gpu.uuid] < limits.gpu_runs
+            and (gpu.uuid in counts or not limits.gpus or len(counts) < limits.gpus)
         ]
         if usable and _line(need) not in self.earlier:
-            card = min(usable, key=lambda c: (counts[c.uuid], (c.busy_percent or 0) >= BUSY_PERCENT, -c.free))
-            return offer._replace(place=card.uuid, device=f"cuda:{card.number}")
-        if not roomy and not any(card.uuid in counts for card in named):
-            return offer._replace(obstacle=f"no GPU has {_gigabytes(need.card_bytes)} free", wait=math.inf)
-        ours = [seat for seat in self.taken if seat.place != "cpu"]
+            gpu = min(usable, key=lambda c: (counts[c.uuid], (c.busy_percent or 0) >= BUSY_PERCENT, -c.free))
+            return offer._replace(place=gpu.uuid, device=f"cuda:{gpu.number}")
+        if not roomy and not any(gpu.uuid in counts for gpu in named):
+            return offer._replace(obstacle=f"no GPU has {_gigabytes(need.gpu_bytes)} free", wait=math.inf)
+        ours = [slot for slot in self.taken if slot.place != "cpu"]
         return self._in_line(offer, ours, max(1, len(ours)), "the GPUs are full of this folder's runs")
 
-    def _in_line(self, offer: _Offer, ours: list[_Taken], seats: int, obstacle: str) -> _Offer:
+    def _in_line(self, offer: _Offer, ours: list[_Taken], slots: int, obstacle: str) -> _Offer:
         line = _line(offer.need)
-        work = sum(seat.seconds_left for seat in ours) + self.backlog.get(line, 0.0)
+        work = sum(slot.seconds_left for slot in ours) + self.backlog.get(line, 0.0)
         return offer._replace(
-            obstacle="earlier runs go first" if line in self.earlier else obstacle, wait=work / seats
+            obstacle="earlier runs go first" if line in self.earlier else obstacle, wait=work / slots
         )
 
 

@@ -16,7 +16,6 @@ from types import CodeType
 from typing import Any, NamedTuple, TypeGuard
 
 from evoq.config.base import Settings
-from evoq.config.task_names import TASKS
 from evoq.config.plugins import import_own
 from evoq.tasks.base import Environment
 

@@ -25,26 +25,25 @@ from evoq.config.catalogue import canonical_preset
 from evoq.config.derived import TeachSettings
 from evoq.config.resolve import validate
 from evoq.config.words import as_typed
-from evoq.devices.placement import Placement
 from evoq.errors import Mistake
+from evoq.jobs.executor import Executor
+from evoq.jobs.job import Job
 from evoq.networks.layout import Layout
-from evoq.store.checkpoint import NO_SCORES
+from evoq.store.checkpoint import NO_SCORES, Checkpoint
 from evoq.store.folders import folder_for
 from evoq.store.run import Run
-from evoq.store.writer import Checkpoint, Writer
+from evoq.store.writer import Writer
 from evoq.tasks.catalogue import open_task
-from evoq.worker.orders import Order, new_order
 
 
-def teach_order(
+def teach_job(
     runs: Sequence[Run],
-    root: Path,
+    executor: Executor,
     name: str | None,
-    asked: Placement,
     preset: str = "quick",
     changes: Mapping[str, Any] | None = None,
     labels: Labels | None = None,
-) -> tuple[Order, list[str]]:
+) -> tuple[Job, list[str]]:
     """A run in which copies of these runs' critics teach, and notes on any runs left out or unfinished."""
     preset = canonical_preset("teach", preset)
     gathered = _teachers(gather(runs, labels))
@@ -54,7 +53,7 @@ def teach_order(
     for key, value in fixed.items():
         if values[key] != value:
             raise Mistake(f"{key} must be {value} here, not {values[key]!r}: drop that setting")
-    return new_order(validate(values), root, name, asked, pack(gathered.critics)), gathered.notes
+    return executor.create(validate(values), name, pack(gathered.critics))[0], gathered.notes
 
 
 def _teachers(gathered: Gathered) -> Gathered:

@@ -1,8 +1,6 @@
-"""The life of a run: restore, advance, record and save, until it is done or stopped."""
+"""Trains a run: restore, advance, record and save, until it is done or stopped."""
 
-import shlex
 import time
-import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -10,86 +8,52 @@ from typing import Any, NoReturn
 
 from evoq.arrays import Arrays
 from evoq.devices.placement import Placement
-from evoq.errors import Failure, Mistake, Stopped, first_line
+from evoq.errors import Failure, Stopped
+from evoq.jobs.job import Job
+from evoq.jobs.lifecycle import Lifecycle, Progress
+from evoq.jobs.resuming import check_unchanged
 from evoq.learning.backend import Backend, KernelFailure
 from evoq.methods.base import Method, Report, method_class
 from evoq.methods.evaluator import Champion
 from evoq.store.checkpoint import NO_SCORES, Checkpoint, checkpoint_notes, read_checkpoint
 from evoq.store.format import MAIN_STREAM
 from evoq.store.run import Run
-from evoq.store.status import Status
 from evoq.store.writer import Conclusion
-from evoq.worker.changes import check_unchanged
-from evoq.worker.orders import Order
-from evoq.worker.stopping import StopRequest, every_beat
 
 
 class Fallback(Failure):
     """A GPU's kernels failed their check, and the run is to wait in the queue for the CPU."""
 
 
-class Audience:
-    """Whoever watches a run from its own process. This one ignores everything."""
-
-    def progress(self, status: Status) -> None:
-        """Called often, with the entries of status.json."""
-
-    def notice(self, line: str) -> None:
-        pass
+def work(job: Job, progress: Progress | None = None, may_requeue: bool = False) -> Run:
+    """Carry a job out, and release its run. Raises `Stopped` or `Failure` if it does not finish."""
+    Runner(job, progress, may_requeue).run()
+    return job.writer.run
 
 
-def work(order: Order, audience: Audience | None = None) -> Run:
-    """Carry an order out, and release its run. Raises `Stopped` or `Failure` if it does not finish."""
-    stop = StopRequest()
-    with order.writer, stop.on_signals():
-        _Shift(order, stop, audience or Audience()).run()
-    return order.writer.run
-
-
-class _Shift:
-    """One process's time on a run."""
-
-    def __init__(self, order: Order, stop: StopRequest, audience: Audience) -> None:
-        self.order, self.writer, self.settings = order, order.writer, order.settings
-        self.stop, self.audience, self.status = stop, audience, order.writer.status
+class Runner(Lifecycle):
+    def __init__(self, job: Job, progress: Progress | None, may_requeue: bool) -> None:
+        super().__init__(job.writer, progress)
+        self.job, self.settings, self.may_requeue = job, job.settings, may_requeue
         self.method: Method[Any] | None = None
         self.saving = self.stepping = False
         self.done = self.first = self.saved = self.status.progress.done
-        self.phase, self.since, self.trained = "compile", time.monotonic(), 0.0
+        self.began = 0.0
 
     def run(self) -> None:
-        try:
-            with every_beat(self._beat):
-                self._train(self._prepare())
+        with self._running():
+            self._train(self._prepare())
             self._end("finished")
-        except Fallback:
-            self.writer.publish(status="queued", attempt=self.status.attempt - 1)
-            raise
-        except (KeyboardInterrupt, Exception) as error:
-            self.writer.folder  # noqa: B018 (if it is gone, that is what went wrong)
-            self._break_off(error)
 
     def _break_off(self, error: BaseException) -> NoReturn:
-        name = self.writer.run.name
-        again = f"`evoq resume {shlex.quote(name)}`"
+        if isinstance(error, Fallback):
+            self.writer.publish(status="queued", attempt=self.status.attempt - 1)
+            raise error
         if isinstance(error, KeyboardInterrupt):
             with suppress(OSError, Failure):
                 self._rewind(with_state=False)
-            self._give_up("stopped")
-            where = f"{self.settings.unit} {self.done} of {self.settings.total}"
-            raise Stopped(f"{name} stopped at {where}; go on with {again}") from None
-        if isinstance(error, Failure | Mistake):
-            if error.__cause__:
-                self.writer.log(traceback.format_exc())
-            self._give_up("failed", str(error))
-            raise error
-        self.writer.log(traceback.format_exc())
-        if isinstance(error, OSError):
-            reason = f"cannot save: {error.strerror or error}; put that right, then {again}"
-        else:
-            reason = f"{first_line(error)}; the run's log.txt has more"
-        self._give_up("failed", reason)
-        raise Failure(reason) from error
+        self.status.progress.done = self.done
+        super()._break_off(error)
 
     @contextmanager
     def _in_code(self) -> Iterator[None]:
@@ -103,15 +67,15 @@ class _Shift:
             raise
 
     def _prepare(self) -> Method[Any]:
-        writer, task = self.writer, self.order.task
+        writer, task = self.writer, self.job.task
         writer.publish(status="running", attempt=self.status.attempt + 1)
         done = checkpoint_notes(writer.run.path).get("done", 0)
-        writer.record_code(check_unchanged(writer, self.settings, task, done, repaired=False), done)
+        writer.record_code(check_unchanged(self.job, done), done)
         self.status.failed_in_code = False
         checkpoint, inputs = self._rewind(with_state=True), writer.run.inputs
-        self._measure()
+        self._show_progress()
         with self._in_code():
-            method = self._build(inputs, *self.order.placements)
+            method = self._build(inputs, *self.job.placements)
             if checkpoint.done:
                 method.restore(checkpoint.state)
         placement = method.backend.placement
@@ -124,8 +88,8 @@ class _Shift:
             self._notice(task.notice)
         if placement.backend == "reference":
             self._notice("this run uses the reference back end, which is exact but slow")
-        self._measure()
-        self.method, self.phase = method, "train"
+        self._show_progress()
+        self.method, self.training, self.began = method, True, time.monotonic()
         return method
 
     def _build(self, inputs: Arrays, placement: Placement, *fallbacks: Placement) -> Method[Any]:
@@ -134,12 +98,12 @@ class _Shift:
             self._notice(placement.reason)
         try:
             backend = Backend(placement, self._on_tick)
-            return method_class(self.settings)(self.settings, self.order.task, backend, inputs)
+            return method_class(self.settings)(self.settings, self.job.task, backend, inputs)
         except KernelFailure as failure:
             if not fallbacks:
                 raise KernelFailure(f"{failure}; use --device cpu") from None
             cpu = replace(fallbacks[0], reason=f"{failure}; using the numba back end on cpu")
-        if cpu.patient:
+        if self.may_requeue:
             raise Fallback(cpu.reason)
         return self._build(inputs, cpu)
 
@@ -155,7 +119,7 @@ class _Shift:
             if time.monotonic() - saved_at >= self.settings.checkpoint_seconds:
                 self._save(method)
                 saved_at = time.monotonic()
-            self._measure()
+            self._show_progress()
         self._save(method)
         self._conclude(method)
 
@@ -201,7 +165,7 @@ class _Shift:
         self.saved, self.saving = self.done, False
 
     def _conclude(self, method: Method[Any]) -> None:
-        """The last assessment and the held-out score, of a run whose training has been saved."""
+        """Evaluate a run for the last time, and score it held out. Its training has been saved."""
         with self.stop.breakable(), self._in_code():
             state, report = method.state(), method.conclude(self.done)
             champion = method.champion(final=True)
@@ -222,46 +186,17 @@ class _Shift:
         self.status.updates, self.status.best = checkpoint.updates, checkpoint.scores["fitness"]
         return checkpoint
 
-    def _beat(self) -> None:
-        if not self.stop.made and self.writer.stop_requested():
-            self.stop.make()
-        self.stop.insist()
-        self.writer.publish()
-
     def _on_tick(self) -> None:
         # A save in mid-run is what a stop waits for, so it is never given up.
-        if (self.stop.overdue and not self.saving) or (self.stop.made and self.method is None):
+        if (self.stop.is_overdue() and not self.saving) or (self.stop.made and self.method is None):
             raise Stopped
-        self._measure()
+        self._show_progress()
 
-    def _notice(self, line: str) -> None:
-        self.writer.log(line)
-        self.audience.notice(line)
-
-    def _measure(self) -> None:
-        """Bring the status's times and progress up to date. The heartbeat writes them out."""
-        now = time.monotonic()
-        spent, self.since = now - self.since, now
-        self.trained += spent if self.phase == "train" else 0.0
-        fraction = min(self.method.fraction(), 1.0) if self.method and self.stepping else 0.0
-        seconds_left = None
-        if self.method:
-            first, now_at, last = map(
-                self.method.effort, (self.first, self.done + fraction, self.settings.total)
-            )
-            seconds_left = self.trained / (now_at - first) * (last - now_at) if now_at > first else None
-        seconds, progress = self.status.seconds, self.status.progress
-        setattr(seconds, self.phase, getattr(seconds, self.phase) + spent)
-        progress.done, progress.fraction, progress.seconds_left = self.done, fraction, seconds_left
-        self.audience.progress(self.status)
-
-    def _end(self, status: str, error: str | None = None) -> None:
-        self.method = None
-        self._measure()
-        self.writer.log(f"{status} after {self.settings.unit} {self.done}" + (f": {error}" if error else ""))
-        self.writer.publish(status=status, error=error)
-
-    def _give_up(self, status: str, error: str | None = None) -> None:
-        """If even this cannot be written, the run shows as crashed."""
-        with suppress(OSError, Failure):
-            self._end(status, error)
+    def _show_progress(self) -> None:
+        fraction, seconds_left = 0.0, None
+        if method := self.method:
+            fraction = min(method.fraction(), 1.0) if self.stepping else 0.0
+            first, now, last = map(method.effort, (self.first, self.done + fraction, self.settings.total))
+            if now > first:
+                seconds_left = (time.monotonic() - self.began) / (now - first) * (last - now)
+        self._measure(self.done, fraction, seconds_left)

@@ -7,21 +7,18 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 
 from evoq.errors import Failure
+from evoq.jobs.lifecycle import every_beat
 from evoq.store.writer import Writer
-from evoq.worker.stopping import every_beat
 
 
-class Line:
+class WaitingRuns:
     """Writers in order. One whose run is asked to stop is marked stopped, and drops out."""
 
     def __init__(self, writers: Iterable[Writer]) -> None:
         self._writers = deque(writers)
         self._lock = threading.Lock()
 
-    def __len__(self) -> int:
-        return len(self._writers)
-
-    def waiting(self) -> list[Writer]:
+    def writers(self) -> list[Writer]:
         with self._lock:
             return list(self._writers)
 

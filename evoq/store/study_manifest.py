@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from evoq.errors import Damaged
 from evoq.store.files import to_json, write_text
-from evoq.store.format import PLAN, REPORT, REPORT_FILES, ROSTER
+from evoq.store.format import PLAN, REPORT, REPORT_FILES, STUDY_MANIFEST
 from evoq.store.inode import has_inode
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ class Member:
 
 
 @dataclass
-class Roster:
+class StudyManifest:
     """`claims` are the report's verdicts, and `files` what it links to, relative to the study's folder.
 
     `name` and `inode` are those of the study that wrote this, which a copy of it does not share.
@@ -55,25 +55,25 @@ class Roster:
     inode: str | None = None
 
     @classmethod
-    def read(cls, folder: Path) -> "Roster":
+    def read(cls, folder: Path) -> "StudyManifest":
         """Empty for a study that has not begun."""
-        if not (folder / PLAN).exists() and not (folder / ROSTER).exists():
+        if not (folder / PLAN).exists() and not (folder / STUDY_MANIFEST).exists():
             return cls([])
         try:
-            roster = _reader().validate_json((folder / ROSTER).read_text(encoding="utf-8-sig"))
+            manifest = _reader().validate_json((folder / STUDY_MANIFEST).read_text(encoding="utf-8-sig"))
         except OSError as error:
             reason = error.strerror
         except ValueError:
             reason = "it is not a whole list of a study's runs"
         else:
-            if all(claim.keys() >= {"number", "verdict", "text"} for claim in roster.claims):
-                return roster
+            if all(claim.keys() >= {"number", "verdict", "text"} for claim in manifest.claims):
+                return manifest
             reason = "a claim is incomplete"
         cure = "restore it from a copy, or delete the study's folder, which leaves its runs"
-        raise Damaged(f"cannot read {folder / ROSTER} ({reason}): {cure}")
+        raise Damaged(f"cannot read {folder / STUDY_MANIFEST} ({reason}): {cure}")
 
     def write(self, folder: Path) -> None:
-        write_text(folder, ROSTER, to_json(asdict(self), indent=1))
+        write_text(folder, STUDY_MANIFEST, to_json(asdict(self), indent=1))
 
     @property
     def current(self) -> list[Member]:
@@ -94,7 +94,7 @@ def digest_of(path: Path) -> str:
 
 
 @cache
-def _reader() -> "TypeAdapter[Roster]":
+def _reader() -> "TypeAdapter[StudyManifest]":
     from pydantic import TypeAdapter
 
-    return TypeAdapter(Roster)
+    return TypeAdapter(StudyManifest)

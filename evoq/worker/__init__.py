@@ -1,1 +1,0 @@
-"""Carries runs out: it joins a method to a run's folder."""
