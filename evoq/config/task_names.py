@@ -50,7 +50,12 @@ def arguments_of(name: str) -> dict[str, Any]:
     _, bracket, rest = name.partition("(")
     try:
         call = ast.parse(f"task({rest.strip() if bracket else ')'}", mode="eval").body
-        if not isinstance(call, ast.Call) or call.args or not all(word.arg for word in call.keywords):
+        if (
+            not isinstance(call, ast.Call)
+            or not isinstance(call.func, ast.Name)
+            or call.args
+            or not all(word.arg for word in call.keywords)
+        ):
             raise ValueError
         arguments = {str(word.arg): ast.literal_eval(word.value) for word in call.keywords}
         if len(arguments) < len(call.keywords):

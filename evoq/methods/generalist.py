@@ -11,10 +11,16 @@ from evoq.config.words import as_typed
 from evoq.devices.placement import Footprint
 from evoq.evolution.strategy import Search, search_footprint
 from evoq.learning.backend import learner_footprint
-from evoq.learning.lifetime import train
-from evoq.methods.actors import actor_evaluator, fitness_states, learner_spec, random_stream, snapshot
 from evoq.learning.learner import Learner
-from evoq.methods.actors import taught_afresh
+from evoq.learning.lifetime import train
+from evoq.methods.actors import (
+    actor_evaluator,
+    fitness_states,
+    learner_spec,
+    random_stream,
+    snapshot,
+    taught_afresh,
+)
 from evoq.methods.base import Method, Report
 from evoq.methods.curriculum import ActorSpec, actor_of, architectures, episodes_before, final_actor
 from evoq.methods.evaluator import Champion, Evaluation, Evaluator

@@ -20,7 +20,7 @@ from evoq.evolution.fitness import ranking, summary
 from evoq.learning.backend import learner_footprint
 from evoq.learning.lifetime import train
 from evoq.learning.spec import LearnerSpec
-from evoq.methods.actors import actor_evaluator, fitness_states, taught_afresh, random_stream, return_metrics
+from evoq.methods.actors import actor_evaluator, fitness_states, random_stream, return_metrics, taught_afresh
 from evoq.methods.base import Method, Report
 from evoq.methods.evaluator import Champion
 from evoq.networks.layout import Layout

@@ -9,9 +9,9 @@ from typing import Any, Self
 import numpy as np
 
 from evoq.arrays import Doubles, Floats, Mask
+from evoq.task import Task
 from evoq.tasks.base import Dynamics, Environment, StepResult, TaskInfo
 from evoq.tasks.family import Family
-from evoq.task import Task
 from evoq.tasks.trace import describe, trace
 from evoq.tracing import FUNCTIONS
 

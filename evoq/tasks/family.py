@@ -69,7 +69,8 @@ class Family:
                 strata[:, n] = (column.argsort().argsort() + column * 2**20 % 1) / count
             else:
                 size, draws = len(parameter.values), np.arange(count)
-                turns = draws + draws // math.lcm(combinations, size) + int(column[0] * size)
+                slips = draws // math.lcm(combinations, size) % math.gcd(combinations, size)
+                turns = draws + slips + int(column[0] * size)
                 strata[:, n], combinations = (turns % size + 0.5) / size, combinations * size
         return self.values(strata)
 

@@ -1,22 +1,19 @@
 """From a `Task` to the source that back ends run. Its author's mistakes are found here, with their places."""
 
-import hashlib
 import inspect
 import keyword
-import linecache
 import math
 import traceback
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from evoq import xp
 from evoq.errors import Mistake, first_line
+from evoq.task import Task
 from evoq.tasks.base import FLOAT32_MAX, MOST_ACTIONS, MOST_OBSERVATIONS, Dynamics, TaskInfo
 from evoq.tasks.discrete import MODULUS
-from evoq.task import Task
 from evoq.tracing import Untraceable, Value, inputs, number, to_source, truth
 
 LONGEST_HORIZON = 100_000
@@ -57,6 +54,24 @@ def describe(task: type[Task], name: str) -> TaskInfo:
 
 def trace(task: type[Task], info: TaskInfo) -> Dynamics:
     """`info` says how the networks' inputs and actions are scaled."""
+    dynamics, again = _trace(task, info), _trace(task, info)
+    for part, *sources in zip(
+        (task.reset, task.observe, task.step),
+        dynamics.source.split("\n\n"),
+        again.source.split("\n\n"),
+        strict=True,
+    ):
+        with _blaming(task, part):
+            if (
+                sources[0] != sources[1]
+            ):  # a number drawn or counted in Python would be frozen into the kernels
+                raise Untraceable(
+                    "it differs from call to call: take randomness from u and p.noise, and keep counters in the state"
+                )
+    return dynamics
+
+
+def _trace(task: type[Task], info: TaskInfo) -> Dynamics:
     keys, names = 2 * bool(task.noises), list(task.parameters)
     u = inputs("u", task.uniforms + keys + len(names) or 1)
     drawn, fixed = u[task.uniforms :][:keys], u[task.uniforms + keys :][: len(names)]
@@ -64,7 +79,12 @@ def trace(task: type[Task], info: TaskInfo) -> Dynamics:
         first = task.reset(tuple(u[: task.uniforms]), _Parameters(dict(zip(names, fixed, strict=True))))
         own = _numbers(first, "the state")
         _require_count("the state's length", len(own), 1, MOST_NUMBERS)
-        initial = [*own, *(1 + xp.floor(each * (MODULUS - 1)) for each in drawn), *fixed]
+        # Squaring breaks up the even steps of the held-out uniforms, which these generators would keep.
+        initial = [
+            *own,
+            *(1 + xp.floor((1000 * each + 100) ** 2 % 1 * (MODULUS - 1)) for each in drawn),
+            *fixed,
+        ]
         reset = to_source("reset(u)", [initial], u[0])
 
     state = inputs("state", len(initial))

@@ -11,8 +11,8 @@ import evoq
 from evoq.cli.output import print_runs, print_summary
 from evoq.cli.progress import Bar, Lines
 from evoq.config.catalogue import METHODS, settings_class
-from evoq.config.task_names import TASKS
 from evoq.config.resolve import read_toml, resolve, to_template, to_toml
+from evoq.config.task_names import TASKS
 from evoq.config.words import means, natural_order, score
 from tests.tui import samples
 
@@ -85,7 +85,7 @@ def test_python_refuses_odd_values_as_mistakes(given, runs):
         ("--task", "Pendulum-v1(g=1, g=2)", "each argument once"),
         ("--task", f"Pendulum-v1(g={'-' * 5000}1)", "cannot read the task"),
         ("--task", "Pendulum-v1(max_episode_steps=True)", "max_episode_steps cannot be"),
-        ("--task", "pendulum(g=15)", "takes no arguments"),
+        ("--task", "job-scheduling(g=15)", "no parameters"),
         ("--task", "math:pendulum", "unknown task 'math:pendulum'"),
     ],
     ids=range(11),
@@ -172,14 +172,14 @@ def test_a_value_is_found_however_it_is_typed(value, same, others):
 
 def test_a_waiting_run_says_why(runs, capsys):
     why = "needs 9.1 GB [/of] memory"
-    with samples.reset(runs, "a") as writer:
+    with samples.begin(runs, "a") as writer:
         lines, bar = Lines("a"), Bar("a")
         for reason in (None, why, why.replace("9.1", "9.2")):
             writer.publish(reason=reason)
-            lines.progress(writer.run.state())
+            lines.update(writer.run.state())
         assert capsys.readouterr().err == f"a: queued\na: queued: {why}\n"
         writer.publish(reason=why)
-        bar.progress(writer.run.state())
+        bar.update(writer.run.state())
         bar.bar.console.print(bar.bar)
         assert why in capsys.readouterr().err
         summary = writer.run.summary()
