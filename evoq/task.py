@@ -7,7 +7,7 @@ Numbers = Sequence[Any]
 
 
 class Task:
-    """Subclass it, and compute with `evoq.xp`. The one text runs in NumPy, Numba and Triton, and in Gymnasium.
+    """Subclass it, and compute with `evoq.xp`. The one text runs in NumPy, Numba, Triton and Gymnasium.
 
     Each function gets `p`, which has the parameters as attributes. A state is a tuple of numbers.
     """

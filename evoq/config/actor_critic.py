@@ -218,7 +218,7 @@ class EqSettings(EvolutionSettings, ActorCriticSettings):
         default_factory=lambda given: usual_draws(given.get("task", "")),
         ge=1,
         le=1000,
-        description="A member's lifetimes in a generation, on a family of tasks. Unless set, enough to cover it.",
+        description="A member's lifetimes in a generation, on a family. Unless set, enough to cover it.",
     )
     rate_spread: float = Field(
         default=1.0,

@@ -12,7 +12,7 @@ from evoq.task import Task
 
 
 class BuiltIn(NamedTuple):
-    """`good_score` is a held-out return that the default settings come close to. `twin` is Gymnasium's equal."""
+    """`good_score` is a return that the default settings come close to. `twin` is Gymnasium's equal."""
 
     place: str
     good_score: float
@@ -67,7 +67,7 @@ def arguments_of(name: str) -> dict[str, Any]:
 
 
 def canonical_task(name: Any) -> Any:
-    """A built-in task in its usual spelling, so that equal tasks have equal names. A class becomes module:Name."""
+    """A built-in task's usual spelling, so that equal tasks have equal names. A class is module:Name."""
     if isinstance(name, type):
         place = f"{name.__module__}:{name.__qualname__}"
         return next((key for key, task in TASKS.items() if task.place == place), place)

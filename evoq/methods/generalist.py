@@ -75,17 +75,17 @@ class Generalist(Method[EqSettings]):
         generation: int,
         count: int = 1,
     ) -> tuple[Evaluation, int]:
-        """A lifetime under each critic on each draw of the task, from `count` initial actors; and the updates."""
+        """A lifetime under each critic on each draw, from `count` initial actors. Also gives the updates."""
         learner, settings = self.learners[actor.architecture], self.settings
         initial = learner.spec.actor.draw(generator(actor.seed, Purpose.ACTORS), count)
         training, earlier, updates = list[Doubles](), [], 0
-        for self.lifetimes, task in enumerate(
-            random_draws(self.task, self.draws, self.rng(Purpose.DRAWS, generation))
-        ):
+        tasks = random_draws(self.task, self.draws, self.rng(Purpose.DRAWS, generation))
+        for number, task in enumerate(tasks):
+            self.lifetimes = number
             if training:
                 earlier.append(evaluator.policies.mean_returns(learner, evaluator.states))
             learner.reset(initial, critics, actor.rate)
-            stream = random_stream(settings, learner.spec, generation, self.lifetimes, actor.seed)
+            stream = random_stream(settings, learner.spec, generation, number, actor.seed)
             training.append(train(learner, task, [stream], range(actor.episodes)))
             evaluator.states = fitness_states(task, actor.seed, settings.fitness_episodes)
             updates += learner.updates

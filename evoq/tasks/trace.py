@@ -66,7 +66,8 @@ def trace(task: type[Task], info: TaskInfo) -> Dynamics:
                 sources[0] != sources[1]
             ):  # a number drawn or counted in Python would be frozen into the kernels
                 raise Untraceable(
-                    "it differs from call to call: take randomness from u and p.noise, and keep counters in the state"
+                    "it differs from call to call: take randomness from u and p.noise, "
+                    "and keep counters in the state"
                 )
     return dynamics
 
