@@ -59,7 +59,7 @@ _GA_COMPILED = {**_SEPARABLE_CMA, "population": 128, "generations": 1000, "fitne
 _EQ_COMPILED = {
     **_SEPARABLE_CMA,
     "population": 96,
-    "generations": 900,
+    "generations": 1400,
     "episodes": 6,
     "fresh_actors": True,
     "actor_rate": 1e-2,
@@ -188,7 +188,6 @@ class EqSettings(EvolutionSettings, ActorCriticSettings):
     by_task: ClassVar[dict[str, dict[str, dict[str, Any]]]] = {
         "quick": {
             "compiled": _EQ_COMPILED,
-            "mountain-car-continuous": {"generations": 100},
             "gymnasium": {"population": 100, "generations": 30, "fitness_episodes": 5},
         },
         "generalist": {
@@ -254,7 +253,6 @@ class GaSettings(EvolutionSettings):
     by_task: ClassVar[dict[str, dict[str, dict[str, Any]]]] = {
         "quick": {
             "compiled": _GA_COMPILED,
-            "mountain-car-continuous": {"generations": 200},
             "gymnasium": {"population": 100, "generations": 40, "fitness_episodes": 5},
         }
     }

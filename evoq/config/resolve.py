@@ -11,12 +11,14 @@ from pydantic import ValidationError
 
 from evoq.config.base import Checked, Settings
 from evoq.config.catalogue import METHODS, canonical_method, canonical_preset, settings_class
-from evoq.config.task_names import kinds_of, TASKS, canonical_task
+from evoq.config.task_names import canonical_task, class_of, kinds_of, usual_draws
 from evoq.errors import Mistake, brief, unknown
 
 Kind = TypeVar("Kind", bound=Checked)
 
 _LEADING = ("method", "task", "seed", "population", "generations", "episodes", "elites", "actor", "critic")
+USUAL_STEPS, FEWEST_UNITS = 150, 50
+"""The horizon that the presets for compiled tasks are sized for, and the least that they are cut to."""
 LARGEST_FILE = 2**20
 """Bytes of TOML."""
 
@@ -36,16 +38,28 @@ def layered(method: str, preset: str, *layers: Mapping[str, Any]) -> Settings:
     printed_from = given.pop("preset", preset)  # see `to_template`
     preset = canonical_preset(method, preset)
     preset = canonical_preset(method, printed_from) if preset == "quick" else preset
-    task, changes = given.get("task", kind.model_fields["task"].default), kind.by_task.get(preset, {})
-    values = {"method": method, **kind.presets[preset]}
-    for key in kinds_of(task) if changes and isinstance(task, str) else []:
-        values |= changes.get(key, {})
-    values |= given
+    task = given.get("task", kind.model_fields["task"].default)
+    values = {"method": method, **kind.presets[preset], **_for_task(kind, preset, task), **given}
     if values["method"] != method:
         raise Mistake(
             f"these settings are for {brief(values['method'])}, not {method}: run that, or drop 'method'"
         )
     return validate(values)
+
+
+def _for_task(kind: type[Settings], preset: str, task: Any) -> dict[str, Any]:
+    """A preset's changes for a task. On a compiled one, longer episodes and more draws make a shorter run."""
+    changes, length = kind.by_task.get(preset, {}), f"{kind.unit}s"
+    keys = [key for key in kinds_of(task) if key in changes] if changes and isinstance(task, str) else []
+    values = {name: value for key in keys for name, value in changes[key].items()}
+    if "compiled" in keys and length in changes["compiled"]:
+        horizon, draws = (
+            getattr(class_of(task), "horizon", 0),
+            usual_draws(task) if "draws" in kind.model_fields else 1,
+        )
+        if isinstance(horizon, int) and horizon * draws > USUAL_STEPS:
+            values[length] = max(FEWEST_UNITS, values[length] * USUAL_STEPS // (horizon * draws))
+    return values
 
 
 def validate(values: Mapping[str, Any]) -> Settings:

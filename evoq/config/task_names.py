@@ -3,6 +3,7 @@
 import ast
 import math
 from contextlib import suppress
+from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
 from evoq.config.plugins import import_own
@@ -92,6 +93,11 @@ def own_task(name: str) -> type[Any] | None:
     module, colon, attribute = identity_of(name).rpartition(":")
     found = getattr(import_own(module), attribute, None) if colon and attribute.isidentifier() else None
     return found if isinstance(found, type) and issubclass(found, Task) else None
+
+
+def class_of(name: str) -> type[Any] | None:
+    """A built-in task's class, or a `Task` of the user's. None for any other name."""
+    return resolve_name(TASKS[identity_of(name)].place) if identity_of(name) in TASKS else own_task(name)
 
 
 def kinds_of(name: str) -> list[str]:

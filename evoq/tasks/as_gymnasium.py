@@ -11,11 +11,10 @@ import numpy as np
 from gymnasium import spaces
 
 from evoq.arrays import Floats
-from evoq.config.task_names import TASKS, arguments_of, canonical_task
+from evoq.config.task_names import TASKS, arguments_of, canonical_task, class_of
 from evoq.errors import Mistake
 from evoq.task import Task
 from evoq.tasks.base import FLOAT32_MAX
-from evoq.tasks.catalogue import class_of
 from evoq.tasks.compiled import CompiledEnvironment
 
 

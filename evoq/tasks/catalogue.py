@@ -1,18 +1,10 @@
 """Opens a task by its name."""
 
-from pkgutil import resolve_name
-from typing import Any
-
-from evoq.config.task_names import PAPERS_TASKS, TASKS, arguments_of, identity_of, own_task
+from evoq.config.task_names import PAPERS_TASKS, arguments_of, class_of, identity_of
 from evoq.errors import Mistake
+from evoq.task import Task
 from evoq.tasks.base import Environment
 from evoq.tasks.compiled import CompiledEnvironment
-from evoq.task import Task
-
-
-def class_of(name: str) -> type[Any] | None:
-    """A built-in task's class, or a `Task` of the user's. None for any other name."""
-    return resolve_name(TASKS[identity_of(name)].place) if identity_of(name) in TASKS else own_task(name)
 
 
 def open_task(name: str) -> Environment:

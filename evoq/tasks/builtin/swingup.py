@@ -16,10 +16,10 @@ class CartPoleSwingUp(Task):
 
     observations = {
         "x": (-TRACK, TRACK),
-        "speed": (-6.0, 6.0),
+        "speed": (-3.0, 3.0),
         "cos θ": (-1.0, 1.0),
         "sin θ": (-1.0, 1.0),
-        "ω": (-12.0, 12.0),
+        "ω": (-6.0, 6.0),
     }
     actions = {"force": (-10.0, 10.0)}
     parameters = {"g": 9.82, "pole": 0.6, "pole_mass": 0.5, "cart_mass": 0.5, "friction": 0.1, "motor": 1.0}
