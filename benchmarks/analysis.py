@@ -11,13 +11,14 @@ import numpy as np
 from benchmarks.measure import EVOQ, Measured, command, print_table, scratch
 from evoq.config.resolve import resolve
 from evoq.networks.layout import Layout
+from evoq.store.checkpoint import Checkpoint
 from evoq.store.format import MAIN_STREAM
-from evoq.store.writer import Checkpoint, Writer
-from evoq.tasks.pendulum import Pendulum
+from evoq.store.writer import Writer
+from evoq.tasks.catalogue import open_task
 
 
 def make_runs(root: Path, count: int) -> None:
-    rng, info = np.random.default_rng(0), Pendulum.info
+    rng, info = np.random.default_rng(0), open_task("pendulum").info
     size = Layout.critic(info.observations, (20, 10), info.actions).size
     for n in range(count):
         settings = resolve(("eq", "ddpg")[n % 2], "paper", {"seed": n // 2})

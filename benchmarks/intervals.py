@@ -5,10 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from evoq.analysis.statistics import Interval, difference_interval, estimate, pairs_interval
+from evoq.analysis.statistics import Interval, band, difference_interval, estimate, pairs_interval
 from evoq.arrays import Doubles
-from evoq.reports.dossier import Curve
-from evoq.reports.figures import band
+from evoq.reports.data import Curve
 
 RUNS = (3, 5, 10, 20)
 TRIALS = 10_000
@@ -30,7 +29,7 @@ def skewed_mean(rng: Rng, n: int) -> tuple[Interval, float]:
 
 def curve_band(rng: Rng, n: int) -> tuple[Interval, float]:
     """At the last of three steps, which one further run does not reach."""
-    curves = [Curve("", np.arange(steps), rng.normal(-150, 20, steps)) for steps in [3] * n + [2]]
+    curves = [Curve(np.arange(steps), rng.normal(-150, 20, steps)) for steps in [3] * n + [2]]
     found = band(curves)
     return (found.low[-1], found.high[-1]), -150
 

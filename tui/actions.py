@@ -6,7 +6,8 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from evoq.errors import Failure
+from evoq.analysis.groups import listing
+from evoq.errors import Mistake
 from evoq.store.folders import remove, require_idle
 from evoq.store.run import Run
 from tui.library import Entry
@@ -15,7 +16,7 @@ from tui.library import Entry
 def evoq(arguments: Sequence[str]) -> str:
     """Run `evoq ARGUMENTS` and give what it prints. It has a session of its own, so a hang-up misses it."""
     result = subprocess.run(
-        [sys.executable, "-P", "-m", "evoq", *arguments],  # -P: a folder here named evoq is not the package
+        [sys.executable, "-P", "-m", "tui.command", *arguments],  # -P keeps the current folder off the path.
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
@@ -24,12 +25,8 @@ def evoq(arguments: Sequence[str]) -> str:
     )
     if result.returncode:
         lines = result.stderr.strip().splitlines() or [f"evoq ended with status {result.returncode}"]
-        raise Failure(lines[-1].removeprefix("evoq: "))
+        raise Mistake(lines[-1], *result.stdout.rstrip("\n").rpartition("\n")[2].split())
     return result.stdout
-
-
-def listing(names: Sequence[str], most: int = 4) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
 def launch(arguments: Sequence[str]) -> list[str]:
@@ -43,14 +40,14 @@ def resume(entries: Sequence[Entry], root: Path, *options: str) -> str:
     return f"Resumed {listing([entry.name for entry in entries])}."
 
 
-def subjects(entries: Sequence[Entry], labels: Mapping[str, str]) -> list[str]:
+def run_arguments(entries: Sequence[Entry], labels: Mapping[str, str]) -> list[str]:
     """The arguments that name runs and their groups."""
     groups = (f"--group={label}={glob}" for glob, label in labels.items())
     return [*(str(entry.run.path) for entry in entries), *groups]
 
 
 def report(entries: Sequence[Entry], labels: Mapping[str, str], path: Path, figures: str) -> str:
-    evoq(["report", *subjects(entries, labels), "-o", str(path), "--figures", figures])
+    evoq(["report", *run_arguments(entries, labels), "-o", str(path), "--figures", figures])
     return f"Wrote {path}"
 
 

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from typing import Any, TypeVar
 
 from textual.dom import DOMNode
@@ -10,7 +11,6 @@ from textual.dom import DOMNode
 from evoq.errors import Failure, Mistake
 
 T = TypeVar("T")
-Job = tuple[Callable[[], Any], Callable[[Any], object]]
 
 
 def reason(error: Exception) -> str:
@@ -23,25 +23,25 @@ def reason(error: Exception) -> str:
 async def attempt(
     work: Callable[[], T],
     then: Callable[[T], object],
-    failed: Callable[[str], object],
+    failed: Callable[[Exception], object],
     thread: ThreadPoolExecutor | None = None,
 ) -> None:
     """Do `work` in a thread. Runs are shared and edited, so no error that it raises may end the console."""
     try:
-        result = await asyncio.get_running_loop().run_in_executor(thread, work)
+        result = await asyncio.get_running_loop().run_in_executor(thread, copy_context().run, work)
     except Exception as error:
-        failed(reason(error))
+        failed(error)
     else:
         then(result)
 
 
-class Errand:
-    """One job at a time. Of those asked for meanwhile only the last is done, so a held key queues nothing."""
+class Loader:
+    """Serves one request at a time. Of those made meanwhile it keeps the last, so a held key queues none."""
 
     def __init__(self, owner: DOMNode, failed: Callable[[str], object]) -> None:
         self._owner, self._failed = owner, failed
         self._thread = ThreadPoolExecutor(1)
-        self._next: Job | None = None
+        self._next: tuple[Callable[[], Any], Callable[[Any], object]] | None = None
         self.busy = False
 
     def request(self, work: Callable[[], T], then: Callable[[T], object]) -> None:
@@ -50,8 +50,12 @@ class Errand:
             self.busy = True
             self._owner.run_worker(self._drain())
 
+    def refuse(self, message: str) -> None:
+        """Fail with this message, after any request that is being served."""
+        self.request(lambda: message, self._failed)
+
     async def _drain(self) -> None:
-        while job := self._next:
+        while request := self._next:
             self._next = None
-            await attempt(*job, self._failed, self._thread)
+            await attempt(*request, lambda error: self._failed(reason(error)), self._thread)
         self.busy = False

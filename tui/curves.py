@@ -29,7 +29,7 @@ class Curve:
 
 
 @dataclass
-class _Stream:
+class _ColumnCache:
     offset: int = 0
     count: int = 0
     columns: Columns = field(default_factory=dict)
@@ -55,17 +55,17 @@ class _Stream:
 
 
 @lru_cache(maxsize=4096)
-def _stream(path: Path, name: str, life: tuple[object, ...]) -> _Stream:
-    """A run that stops or resumes drops rows, so each of its lives is read from the start."""
-    return _Stream()
+def _cache(path: Path, name: str, attempt: tuple[object, ...]) -> _ColumnCache:
+    """A run that stops or resumes drops rows, so each of its attempts is read from the start."""
+    return _ColumnCache()
 
 
 def curves_of(entry: Entry) -> dict[str, Curve]:
     """Curves by name: fitness first, then returns, then the rest."""
     found: dict[str, Curve] = {}
     for name in entry.run.streams:
-        stream = _stream(entry.run.path, name, (entry.id, entry.attempt, entry.status))
-        columns = stream.catch_up(entry.run, name)
+        cache = _cache(entry.run.path, name, (entry.id, entry.attempt, entry.status))
+        columns = cache.catch_up(entry.run, name)
         if entry.unit in columns:
             found |= _main(columns, entry.unit) if name == MAIN_STREAM else _side(name, columns, entry.unit)
 

@@ -139,6 +139,36 @@ class Entry:
         return word in name or fnmatchcase(name, word) or any(fact.startswith(word) for fact in facts)
 
 
+@dataclass
+class Selection:
+    """The runs, and the user's filter, marks and labels. `current` names the run under the cursor."""
+
+    entries: list[Entry] = field(default_factory=list)
+    search: str = ""
+    marked: set[str] = field(default_factory=set)
+    current: str | None = None
+    labels: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def listed(self) -> list[Entry]:
+        """The runs that pass the filter."""
+        return [entry for entry in self.entries if entry.matches(self.search)]
+
+    @property
+    def chosen(self) -> list[Entry]:
+        """The runs that are marked, or else all that are listed. A study stands for its runs."""
+        picked = [entry for entry in self.entries if entry.name in self.marked] or self.listed
+        names = {name for entry in picked for name in (entry.name, *entry.members)}
+        return [entry for entry in self.entries if entry.name in names and not entry.is_study]
+
+    @property
+    def focal(self) -> str | None:
+        """The name of the run under the cursor; for a study, that of its first run."""
+        return next(
+            (e.members[0] for e in self.entries if e.name == self.current and e.members), self.current
+        )
+
+
 class Library:
     """Only one thread at a time may `scan`."""
 

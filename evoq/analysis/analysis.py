@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from evoq.analysis.critics import USUAL_DISCOUNT, Critic, common_task, counted_members, critics_among
-from evoq.analysis.groups import Labels, check_count
-from evoq.analysis.likeness import Likeness, likeness
+from evoq.analysis.groups import Labels, check_count, listing
+from evoq.analysis.measures import MEASURES, CriticMetrics, measure_critics, pooled_states
 from evoq.analysis.results import Results, read_results
+from evoq.analysis.similarity import Similarity, similarity
 from evoq.analysis.space import PENDULUM, is_pendulum
 from evoq.analysis.statistics import FEWEST_FOR_INTERVAL, Estimate, estimate
-from evoq.analysis.survey import MEASURES, Portrait, pooled_states, survey
-from evoq.analysis.teaching import Lesson, lessons_among, read_critics_and_lesson
+from evoq.analysis.teaching import TeachingResult, read_critics_and_teaching, teaching_among
 from evoq.arrays import Floats, Mask
 from evoq.config.seeds import Purpose, generator
 from evoq.errors import Mistake
@@ -26,52 +26,46 @@ PUBLISHED = ("q", "signal")
 
 @dataclass(frozen=True, eq=False)
 class Analysis:
-    """`measures` has a `Likeness` for each of MEASURES, and `portraits` each critic's own figures.
+    """`measures` has a `Similarity` for each of MEASURES, and `metrics` each critic's own values.
 
-    Every critic has its row in the matrices, but only `members` are in the statistics. `twins` marks the
+    Every critic has its row in the matrices, but only `members` are in the statistics. `duplicates` marks the
     pairs that are one result twice.
 
     `analysis["q"]["matrix"]` and the like give what `evoq analyze --json` prints.
     """
 
     critics: list[Critic]
-    measures: dict[str, Likeness] = field(repr=False)
-    portraits: list[Portrait] = field(repr=False)
+    measures: dict[str, Similarity] = field(repr=False)
+    metrics: list[CriticMetrics] = field(repr=False)
+    """One for each critic, and then one for each random control."""
     control: str
     """The name of the random critics' group."""
-    control_portraits: list[Portrait] = field(repr=False)
-    lessons: list[Lesson] = field(repr=False)
-    twins: Mask = field(repr=False)
+    teaching: list[TeachingResult] = field(repr=False)
+    duplicates: Mask = field(repr=False)
     notes: list[str]
 
     @property
-    def q(self) -> Likeness:
+    def q(self) -> Similarity:
         return self.measures["q"]
 
     @property
-    def signal(self) -> Likeness:
+    def signal(self) -> Similarity:
         return self.measures["signal"]
 
     @property
     def on_pendulum(self) -> bool:
-        """Only there are the paper's grid and figures, and the true Q, known."""
+        """Only there are the paper's grid and results, and the true Q, known."""
         return is_pendulum(self.critics[0].task)
 
     @property
     def members(self) -> dict[str, list[int]]:
         return counted_members(self.critics)
 
-    def group_portraits(self) -> dict[str, list[Portrait]]:
-        """Each group's, then the controls'."""
-        grouped = {group: [self.portraits[n] for n in numbers] for group, numbers in self.members.items()}
-        return grouped | {self.control: self.control_portraits}
-
-    def figure(self, name: str) -> dict[str, Estimate]:
-        """One of a portrait's figures, for each group and then the controls."""
-        return {
-            group: estimate(np.array([portrait[name] for portrait in portraits], float))
-            for group, portraits in self.group_portraits().items()
-        }
+    def estimates(self, metric: str) -> dict[str, Estimate]:
+        """One of the critics' metrics, for each group and then for the controls."""
+        values = np.array([each[metric] for each in self.metrics], float)
+        grouped = {group: estimate(values[numbers]) for group, numbers in self.members.items()}
+        return grouped | {self.control: estimate(values[len(self.critics) :])}
 
     def __getitem__(self, key: str) -> Any:
         return self.measures[key].to_dict() if key in self.measures else self._others()[key]
@@ -83,26 +77,26 @@ class Analysis:
     def _others(self) -> dict[str, Any]:
         return {
             "critics": [
-                {"name": critic.name, "group": critic.group, "discount": critic.discount, **portrait}
+                {"name": critic.name, "group": critic.group, "discount": critic.discount, **own}
                 | {"left_out": critic.left_out or None}
-                for critic, portrait in zip(self.critics, self.portraits, strict=True)
+                for critic, own in zip(self.critics, self.metrics, strict=False)
             ],
             "figures": {
-                name: [{"group": group, **found._asdict()} for group, found in self.figure(name).items()]
-                for name in self.portraits[0]
+                name: [{"group": group, **found._asdict()} for group, found in self.estimates(name).items()]
+                for name in self.metrics[0]
             },
-            "teaching": [lesson.to_dict() for lesson in self.lessons],
+            "teaching": [taught.to_dict() for taught in self.teaching],
             "notes": self.notes,
         }
 
 
 def analyze(runs: Sequence[Run], labels: Labels | None = None) -> Analysis:
     """Raises `Mistake` if the runs have no critics, or critics that cannot be compared."""
-    return analyze_results(read_results(runs, labels, read_critics_and_lesson))
+    return analyze_results(read_results(runs, labels, read_critics_and_teaching))
 
 
 def analyze_results(results: Results) -> Analysis:
-    gathered, lessons = critics_among(results), lessons_among(results)
+    gathered, teaching = critics_among(results), teaching_among(results)
     space, critics = PENDULUM if is_pendulum(common_task(gathered)) else None, gathered.critics
     counted = [critic for critic in critics if not critic.left_out] or critics
     groups, visited = [critic.group for critic in critics], pooled_states(counted)
@@ -112,40 +106,31 @@ def analyze_results(results: Results) -> Analysis:
         control += " control"
     with np.errstate(over="raise"):
         try:
-            matrices, portraits = survey([*critics, *_controls(counted, visited)], space, visited)
+            matrices, metrics = measure_critics([*critics, *_controls(counted, visited)], space, visited)
         except FloatingPointError:
             largest = max(critics, key=lambda critic: np.abs(critic.weights).max())
             raise Mistake(f"{largest.name}'s weights are so large that Q overflows: leave it out") from None
-    left_out, twins = [n for n, critic in enumerate(critics) if critic.left_out], _twins(critics)
+    left_out, duplicates = [n for n, critic in enumerate(critics) if critic.left_out], _duplicates(critics)
     measures = {
-        name: likeness(
-            matrix, groups, control, name in PUBLISHED, left_out, twins, 0 if name == "sign" else -1
+        name: similarity(
+            matrix, groups, control, name in PUBLISHED, left_out, duplicates, 0 if name == "sign" else -1
         )
         for name, matrix in matrices.items()
     }
-    notes = [*gathered.notes, *(note for lesson in lessons for note in lesson.notes)]
-    notes += [*_shared(critics, twins), *_undefined(critics, measures), *_too_few(critics)]
-    return Analysis(
-        critics,
-        measures,
-        portraits[: len(critics)],
-        control,
-        portraits[len(critics) :],
-        lessons,
-        twins,
-        list(dict.fromkeys(notes)),
-    )
+    notes = [*gathered.notes, *(note for taught in teaching for note in taught.notes)]
+    notes += [*_shared(critics, duplicates), *_undefined(critics, measures), *_too_few(critics)]
+    return Analysis(critics, measures, metrics, control, teaching, duplicates, list(dict.fromkeys(notes)))
 
 
-def _twins(critics: list[Critic]) -> Mask:
+def _duplicates(critics: list[Critic]) -> Mask:
     return np.array([[a.source.repeats(b.source) for b in critics] for a in critics])
 
 
-def _shared(critics: list[Critic], twins: Mask) -> list[str]:
+def _shared(critics: list[Critic], duplicates: Mask) -> list[str]:
     """One result can count in two groups, as a shorter and a longer run of one seed do."""
-    pairs = [(critics[n], critics[m]) for n, m in np.argwhere(np.triu(twins, 1))]
+    pairs = [(critics[n], critics[m]) for n, m in np.argwhere(np.triu(duplicates, 1))]
     names = [f"{a.name} with {b.name}" for a, b in pairs if not (a.left_out or b.left_out)]
-    return [f"Pairs of a run with itself are left out: {_listing(names)}."] if names else []
+    return [f"Pairs of a run with itself are left out: {listing(names, 10)}."] if names else []
 
 
 def _controls(critics: list[Critic], visited: Floats) -> list[Critic]:
@@ -156,7 +141,7 @@ def _controls(critics: list[Critic], visited: Floats) -> list[Critic]:
     return [replace(model, weights=weights, visited=visited, discount=USUAL_DISCOUNT) for weights in drawn]
 
 
-def _undefined(critics: list[Critic], measures: dict[str, Likeness]) -> list[str]:
+def _undefined(critics: list[Critic], measures: dict[str, Similarity]) -> list[str]:
     missing: dict[tuple[str, ...], list[str]] = {}
     masks = {name: np.ma.getmaskarray(measure.matrix).diagonal() for name, measure in measures.items()}
     for n, critic in enumerate(critics):
@@ -166,7 +151,7 @@ def _undefined(critics: list[Critic], measures: dict[str, Likeness]) -> list[str
     for lacking, names in missing.items():
         maps = "; ".join(MEASURES[name] for name in lacking)
         which = "every comparison" if len(lacking) == len(measures) else f"the comparison of {maps}"
-        notes.append(f"A constant map has no correlation, so {which} leaves out: {_listing(names)}.")
+        notes.append(f"A constant map has no correlation, so {which} leaves out: {listing(names, 10)}.")
     return notes
 
 
@@ -177,9 +162,7 @@ def _too_few(critics: list[Critic]) -> list[str]:
     small = [group for group, numbers in members.items() if len(numbers) < FEWEST_FOR_INTERVAL]
     need = f"Pairs within a group and tests need 2 critics, and intervals {FEWEST_FOR_INTERVAL}"
     return (
-        [f"{need}. These groups have fewer than {FEWEST_FOR_INTERVAL}: {_listing(small)}."] if small else []
+        [f"{need}. These groups have fewer than {FEWEST_FOR_INTERVAL}: {listing(small, 10)}."]
+        if small
+        else []
     )
-
-
-def _listing(names: list[str], most: int = 10) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

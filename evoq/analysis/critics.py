@@ -129,7 +129,7 @@ def counted_members(critics: Sequence[Critic]) -> dict[str, list[int]]:
 
 
 def check_labels(results: Results) -> None:
-    """A label that fits no run and no critic is a slip."""
+    """A label that fits no run and no critic is a mistake."""
     if not results.labels:
         return
     names = {*results.damaged, *(name for each in results.readable for name in (each.name, each.run.name))}

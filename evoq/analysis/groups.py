@@ -112,6 +112,10 @@ def check_count(groups: Iterable[str]) -> None:
         )
 
 
+def listing(names: Sequence[str], most: int = 4) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
 def _described(method: str, settings: list[dict[str, Any]]) -> list[str]:
     def kinds(names: list[str]) -> int:
         return len({tuple(as_typed(values[name]) for name in names) for values in settings})
@@ -120,5 +124,5 @@ def _described(method: str, settings: list[dict[str, Any]]) -> list[str]:
     named = differing
     if len(differing) > MOST_NAMED:  # as between two presets: name only enough to tell the groups apart
         named = [name for n, name in enumerate(differing) if kinds(differing[: n + 1]) > kinds(differing[:n])]
-    more = ["..."] * (named != differing)
+    more = ["..."] if named != differing else []
     return [" ".join([method, *(f"{n}={as_typed(values[n])}" for n in named), *more]) for values in settings]

@@ -1,13 +1,13 @@
 """Pictures of a critic, at any resolution."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from evoq.analysis.critics import Critic
-from evoq.analysis.groups import members_of
+from evoq.analysis.groups import listing, members_of
 from evoq.analysis.space import Axis, Dimensions, dimensions_of
 from evoq.arrays import Doubles
 from evoq.errors import Mistake, unknown
@@ -58,6 +58,18 @@ class Picture:
     x: Axis
     y: Axis
     held: dict[Axis, float]
+
+
+def parse_holds(assignments: Iterable[str]) -> dict[str, float]:
+    """The `holds` of a `Cut`, from DIM=VALUE pairs."""
+    holds = {}
+    for assignment in assignments:
+        name, _, value = assignment.rpartition("=")
+        try:
+            holds[name] = float(value)
+        except ValueError:
+            raise Mistake(f"--hold takes DIM=VALUE, such as omega=2, not {assignment!r}") from None
+    return holds
 
 
 def on_common_axes(critics: Sequence[Critic]) -> list[Critic]:
@@ -156,11 +168,11 @@ def describe_held(held: Mapping[Axis, float], plain: bool = False, most: int = 3
     """Such as "ω = 0". If `plain`, in ASCII."""
     shown = {axis: value * (abs(value) > 1e-4 * (axis.high - axis.low)) for axis, value in held.items()}
     parts = [f"{axis.word if plain else axis.symbol} = {value:z.3g}" for axis, value in shown.items()]
-    return ", ".join(parts[:most]) + f" and {len(parts) - most} more" * (len(parts) > most)
+    return listing(parts, most)
 
 
 def advantage(q: Doubles) -> Doubles:
-    """Q [states, actions] less each state's mean over actions."""
+    """Q [states, actions] minus each state's mean over actions."""
     centred = q - q.mean(axis=1, keepdims=True)
     centred[np.abs(centred) <= ROUNDING * np.abs(q).max()] = 0
     return centred

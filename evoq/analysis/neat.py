@@ -1,4 +1,4 @@
-"""What views show of a saved NEAT, NEAT+Q or Q-learning run, and the figures to set it beside."""
+"""What views show of a saved NEAT, NEAT+Q or Q-learning run, and the published values to compare it with."""
 
 from functools import cache
 from typing import NamedTuple
@@ -10,7 +10,6 @@ from evoq.config.base import Settings
 from evoq.config.neat import NeatQSettings, NeatSettings
 from evoq.errors import Mistake
 from evoq.networks.graph import Graph, from_arrays, greedy, sigmoid
-from evoq.store.damage import check_stream
 from evoq.store.run import Run
 from evoq.tasks import mountain_car, schedulers, scheduling
 from evoq.tasks.base import HELD_OUT, TaskInfo, held_out_states
@@ -105,7 +104,7 @@ class Comparison(NamedTuple):
 
 
 class Baseline(NamedTuple):
-    """A scheduler's mean return on the first held-out starts, with its standard error."""
+    """A scheduler's mean return on the first held-out initial states, with its standard error."""
 
     name: str
     mean: float
@@ -116,7 +115,7 @@ class Baseline(NamedTuple):
 
 def species_history(run: Run) -> SpeciesHistory:
     """Empty for a run that has no species, or none yet."""
-    check_stream(run, "species")
+    run.check_stream("species")
     rows = run.rows_from(0, "species")[0]
     generations, columns = np.unique(np.array([row["generation"] for row in rows], int), return_inverse=True)
     ids, places = np.unique(np.array([row["species"] for row in rows], int), return_inverse=True)
@@ -235,7 +234,7 @@ def final_return(run: Run) -> float | None:
 
 
 def beside_published(run: Run) -> list[Comparison]:
-    """The paper's figures are for the `paper` preset; None where it has none for this method and task."""
+    """The paper's values are for the `paper` preset; None where it has none for this method and task."""
     name, task = variant(run.config), run.task.name
     held_out = run.state().champion.held_out
     return [

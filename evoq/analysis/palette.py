@@ -35,23 +35,12 @@ _CHARACTERS = {
 }
 
 
-def depth_of(color_system: str | None, no_color: bool = False, ascii_only: bool = False) -> Depth:
-    """From a Rich console's `color_system`, `no_color` and `options.ascii_only`."""
-    if no_color or color_system is None:
-        return "ascii" if ascii_only else "shades"
-    return "truecolor" if color_system == "truecolor" else "256" if color_system == "256" else "standard"
-
-
-def is_coloured(depth: Depth) -> bool:
-    return depth not in ("shades", "ascii")
-
-
 @cache
 def palette(depth: Depth, signed: bool) -> tuple[str, ...]:
     """Dark to light; or if `signed`, blue for negative and red for positive, around an ink for zero."""
     if depth == "truecolor":
         return (*_blend(_BLUES, 16), "#f7f7f7", *_blend(_REDS, 16)) if signed else _blend(_VIRIDIS, 32)
-    if is_coloured(depth):
+    if (depth, signed) in _NUMBERED:
         return tuple(f"color({number})" for number in _NUMBERED[depth, signed])
     return tuple(_CHARACTERS[depth, signed])
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from evoq.arrays import Array, Doubles, Floats
 from evoq.errors import Mistake
-from evoq.tasks.builtin.pendulum import Pendulum
 from evoq.tasks.base import TaskInfo
+from evoq.tasks.builtin.pendulum import Pendulum
 
 UNBOUNDED = 1e30
 

@@ -1,4 +1,4 @@
-"""Intervals and tests whose unit is the run. They are seeded, so the same runs give the same figures.
+"""Intervals and tests whose unit is the run. They are seeded, so the same runs give the same results.
 
 Every interval is Student's t on the jackknife over runs. For a mean that is the usual t interval, and for a
 difference of means it is Welch's.
@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evoq.arrays import Doubles
+from evoq.arrays import Array, Doubles, Integers
 
 RELABELLINGS = 4000
 FEWEST_FOR_INTERVAL = 3
@@ -32,10 +32,26 @@ class Estimate(NamedTuple):
     high: float | None = None
 
 
+class Band(NamedTuple):
+    """At each step: the mean, SD, 95% interval and count of the runs that span it. NaN is no interval."""
+
+    steps: Doubles
+    mean: Doubles
+    deviation: Doubles
+    low: Doubles
+    high: Doubles
+    counts: Integers
+
+
 def known(values: ArrayLike) -> Doubles:
     """The finite values, flat. None counts as unknown."""
     flat = np.asarray(values, np.float64).ravel()
     return flat[np.isfinite(flat)]
+
+
+def ratio(above: Array, below: Array) -> Doubles:
+    """The quotient, or NaN where there is nothing to divide by."""
+    return np.divide(above, below, out=np.full(np.shape(above), np.nan), where=below > 0)
 
 
 def estimate(values: ArrayLike) -> Estimate:
@@ -57,6 +73,16 @@ def mean_interval(values: Doubles) -> tuple[Doubles, Doubles, Doubles]:
     freedom = np.where(counts >= FEWEST_FOR_INTERVAL, counts - 1, np.nan)
     margin = _margin(variance / freedom, freedom)
     return mean, mean - margin, mean + margin
+
+
+def band(curves: Sequence[tuple[Array, Doubles]]) -> Band:
+    """From one curve (x, y) a run. With no curves it is empty."""
+    steps = np.unique(np.concatenate([[], *(x for x, _ in curves)]))
+    values = np.reshape(
+        [np.interp(steps, x, y, np.nan, np.nan) for x, y in curves], (len(curves), len(steps))
+    )
+    mean, low, high = mean_interval(values)
+    return Band(steps, mean, np.nanstd(values, axis=0), low, high, np.isfinite(values).sum(axis=0))
 
 
 def difference_interval(first: ArrayLike, second: ArrayLike) -> Interval:

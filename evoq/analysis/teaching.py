@@ -1,4 +1,4 @@
-"""What came of teaching runs: Table 1 and Figure 3 of Leite, Candadai and Izquierdo (2020)."""
+"""The results of teaching runs: Table 1 and Figure 3 of Leite, Candadai and Izquierdo (2020)."""
 
 from dataclasses import dataclass
 from itertools import combinations
@@ -9,8 +9,7 @@ import numpy as np
 from evoq.analysis.critics import Critic, counted_members, read_critics, relabelled, unpack, without_repeats
 from evoq.analysis.groups import Labels
 from evoq.analysis.results import Results
-from evoq.analysis.statistics import Estimate, estimate, permutation, welch
-from evoq.analysis.survey import ratio
+from evoq.analysis.statistics import Estimate, estimate, permutation, ratio, welch
 from evoq.arrays import Doubles
 from evoq.config.base import Settings
 from evoq.store.run import Run
@@ -19,7 +18,7 @@ EARLY = 50
 """The paper's early period, which is one eQ lifetime."""
 
 
-class Course(NamedTuple):
+class ActorCurves(NamedTuple):
     """One kind of actor's fitness [assessments, critics, pupils] after `episodes`; NaN for a broken pupil."""
 
     actor: str
@@ -49,10 +48,12 @@ class Period(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Lesson:
+class TeachingResult:
+    """One teaching run. `notes` name the critics that are left out as repeats."""
+
     name: str
     critics: list[Critic]
-    courses: list[Course]
+    courses: list[ActorCurves]
     settings: Settings
     notes: list[str]
 
@@ -98,7 +99,7 @@ def differences(samples: dict[str, Any]) -> list[Difference]:
     ]
 
 
-def lesson_of(run: Run, labels: Labels | None = None) -> Lesson:
+def lesson_of(run: Run, labels: Labels | None = None) -> TeachingResult:
     """A teaching run's results so far. Its critics keep the groups that they had, unless labelled anew."""
     critics, notes = without_repeats([relabelled(critic, labels) for critic in unpack(run)])
     shape = len(critics), run.config["pupils"]
@@ -111,12 +112,12 @@ def lesson_of(run: Run, labels: Labels | None = None) -> Lesson:
         whole = {episode: row for episode, row in assessments.items() if len(row) == shape[0] * shape[1]}
         if whole:
             courses.append(
-                Course(actor, list(whole), np.array(list(whole.values()), float).reshape(-1, *shape))
+                ActorCurves(actor, list(whole), np.array(list(whole.values()), float).reshape(-1, *shape))
             )
-    return Lesson(run.name, critics, courses, run.config, notes)
+    return TeachingResult(run.name, critics, courses, run.config, notes)
 
 
-def lessons_among(results: Results) -> list[Lesson]:
+def teaching_among(results: Results) -> list[TeachingResult]:
     """Each teaching run's, but for repeats. An unfinished one has whole assessments, which stand."""
     return [
         lesson_of(each.run, results.labels)
@@ -125,7 +126,7 @@ def lessons_among(results: Results) -> list[Lesson]:
     ]
 
 
-def read_critics_and_lesson(run: Run) -> None:
+def read_critics_and_teaching(run: Run) -> None:
     """Read all that an analysis takes from a run, so that any damage shows."""
     read_critics(run)
     if run.method == "teach":

@@ -10,9 +10,22 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from evoq.cli.options import Assignments, Backend, Detach, Device, Json, Name, OneRun, Preset, Runs, SomeRuns
+from evoq.cli.options import (
+    Assignments,
+    Backend,
+    Detach,
+    Device,
+    Json,
+    Name,
+    On,
+    OneRun,
+    Preset,
+    Runs,
+    Slurm,
+    SomeRuns,
+)
 from evoq.cli.output import print_json, print_table, say
-from evoq.cli.training import carry_out
+from evoq.cli.training import carry_out, executor_for
 from evoq.config.words import printable
 from evoq.errors import Mistake
 from evoq.store.folders import runs_folder, select, select_one
@@ -37,7 +50,7 @@ def import_critics(
     runs: Runs = None,
 ) -> None:
     """Make a run of critics that were saved elsewhere."""
-    from evoq.worker import derived
+    from evoq.jobs import derived
 
     run = derived.import_critics(file, runs_folder(runs), name, group=group.strip(), critic=critic)
     count = run.config.total
@@ -68,24 +81,16 @@ def map_critic(
 ) -> None:
     """Print a heatmap of a run's critic."""
     from evoq.analysis.critics import critics_of, snapshot_of
-    from evoq.analysis.maps import Cut
+    from evoq.analysis.maps import Cut, parse_holds
     from evoq.cli.heatmap import print_map
 
     run = select_one(runs_folder(runs), pattern)
     critics = critics_of(run) if at is None else [snapshot_of(run, at)]
     if not 0 <= (row or 0) < len(critics):
         raise Mistake(f"{run.name} has no row {row}: its last is {len(critics) - 1}")
-    print_map(critics[row or 0], kind.lower(), omega, Cut(x, y, action, dict(map(_hold, holds or []))))
+    print_map(critics[row or 0], kind.lower(), omega, Cut(x, y, action, parse_holds(holds or [])))
     if row is None and len(critics) > 1:
         say(f"{run.name} holds {len(critics)} critics; choose another with --row")
-
-
-def _hold(text: str) -> tuple[str, float]:
-    name, _, value = text.partition("=")
-    try:
-        return name, float(value)
-    except ValueError:
-        raise Mistake(f"--hold takes DIM=VALUE, such as omega=2, not {text!r}") from None
 
 
 @commands.command("analyze")
@@ -100,14 +105,7 @@ def analyze(patterns: SomeRuns, groups: Groups = None, runs: Runs = None, json: 
         print_json(found.to_dict())
     else:
         print(printable(f"Critics: {tables.sizes(found)}"))
-        _print_tables(
-            [
-                *(table for lesson in found.lessons for table in tables.teaching(lesson)),
-                *(tables.correlations(found, name) for name in analysis.PUBLISHED),
-                tables.contrasts(found, analysis.PUBLISHED),
-                *(table(found) for table in (tables.clusters, tables.other_measures, tables.truth)),
-            ]
-        )
+        _print_tables(tables.all_tables(found))
     for note in found.notes:
         say(note)
 
@@ -123,11 +121,13 @@ def teach(
     preset: Preset = "quick",
     config: Annotated[Path | None, Option(metavar="FILE.toml", help="Settings, over the preset's.")] = None,
     assignments: Assignments = None,
-    seed: Annotated[int | None, Option(metavar="N", help="Decides the actors and their luck.")] = None,
+    seed: Annotated[int | None, Option(metavar="N", help="Decides every random draw.")] = None,
     groups: Groups = None,
     name: Name = None,
     device: Device = None,
     backend: Backend = None,
+    on: On = None,
+    slurm: Slurm = None,
     detach: Detach = False,
     runs: Runs = None,
     json: Json = False,
@@ -136,24 +136,23 @@ def teach(
     from evoq.analysis.groups import parse_labels
     from evoq.analysis.teaching import lesson_of
     from evoq.config.resolve import parse_assignments, read_toml
-    from evoq.devices.placement import Placement
+    from evoq.jobs.derived import teach_job
     from evoq.reports import tables
-    from evoq.worker.derived import teach_order
 
     flags = {"actors": actors or None, "episodes": episodes, "seed": seed}
     changes = (read_toml(config) if config else {}) | parse_assignments(assignments or [])
     changes |= {key: value for key, value in flags.items() if value is not None}
-    root, asked = runs_folder(runs), Placement(device or "auto", backend or "auto", detach)
-    order, notes = teach_order(
-        select(root, patterns), root, name, asked, preset, changes, parse_labels(groups or [])
+    root = runs_folder(runs)
+    executor = executor_for(root, device, backend, on, slurm, detach)
+    job, notes = teach_job(
+        select(root, patterns), executor, name, preset, changes, parse_labels(groups or [])
     )
     for note in notes:
         say(note)
-    try:
-        carry_out(order, json, root if detach else None)
-    finally:  # `carry_out` ends by raising the exit status
-        if not json and order.writer.run.status == "finished":
-            _print_tables(tables.teaching(lesson_of(order.writer.run)))
+    status = carry_out(executor, [job], detach, json)
+    if not json and job.writer.run.status == "finished":
+        _print_tables(tables.teaching(lesson_of(job.writer.run)))
+    raise typer.Exit(status)
 
 
 @commands.command("report")

@@ -23,7 +23,7 @@ class Bullets(NamedTuple):
 
 
 class Table(NamedTuple):
-    """The first `labels` columns are words, aligned left. The rest are figures."""
+    """The first `labels` columns are words, aligned left. The rest are numbers."""
 
     title: str
     header: Sequence[str]

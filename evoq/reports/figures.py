@@ -7,22 +7,21 @@ import warnings
 from collections.abc import Mapping, Sequence
 from itertools import cycle
 from textwrap import fill
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from evoq.analysis.analysis import PUBLISHED, Analysis
 from evoq.analysis.critics import Critic
 from evoq.analysis.maps import KINDS, Picture, describe_held, picture
+from evoq.analysis.measures import MEASURES
 from evoq.analysis.palette import Scale
 from evoq.analysis.space import dimensions_of
-from evoq.analysis.statistics import mean_interval
-from evoq.analysis.survey import MEASURES
-from evoq.analysis.teaching import Lesson
-from evoq.arrays import Doubles, Integers
+from evoq.analysis.statistics import band, mean_interval
+from evoq.analysis.teaching import TeachingResult
 from evoq.config.words import printable
+from evoq.reports.data import ReportData
 from evoq.reports.document import Figure
-from evoq.reports.dossier import Curve, Entry
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -64,53 +63,30 @@ def colours_for(groups: Sequence[str]) -> dict[str, str]:
     return dict(zip(dict.fromkeys(groups), cycle(INKS)))
 
 
-def learning_curves(groups: dict[str, list[Entry]], colours: Colours, canvas: Canvas) -> None:
+def learning_curves(data: ReportData, colours: Colours, canvas: Canvas) -> None:
     """A panel for each group. Those of one task share their scale."""
     first_of_task: dict[str, Axes] = {}
-    for axes, (group, entries) in zip(panels(canvas, len(groups)), groups.items(), strict=True):
-        curves = [entry.curve for entry in entries]
+    groups = data.plotted()
+    for axes, (group, results) in zip(panels(canvas, len(groups)), groups.items(), strict=True):
+        curves = [data.curves[result.name] for result in results]
         for curve in curves:
-            axes.plot(
-                curve.steps,
-                curve.best,
-                color=colours[group],
-                linewidth=0.6,
-                alpha=max(0.06, 0.8 / len(curves) ** 0.5),
-            )
+            axes.plot(*curve, color=colours[group], linewidth=0.6, alpha=max(0.06, 0.8 / len(curves) ** 0.5))
         steps, mean, _, low, high, counts = band(curves)
         axes.fill_between(steps, low, high, color=colours[group], alpha=0.15, lw=0)
         axes.plot(steps, mean, color="black", linewidth=1.4, marker="o" if len(steps) == 1 else None)
-        n = f"{counts.max()}" + f", falling to {counts.min()}" * bool(np.ptp(counts))
-        units = " or ".join(dict.fromkeys(curve.unit for curve in curves))
+        n = f"{counts.max()}, falling to {counts.min()}" if np.ptp(counts) else counts.max()
+        units = " or ".join(dict.fromkeys(result.run.config.unit for result in results))
         axes.set(title=fill(f"{short(group, 80)} (n = {n})", 40), xlabel=units, ylabel="best fitness")
         axes.locator_params("x", integer=True)
-        if (first := first_of_task.setdefault(entries[0].settings["task"], axes)) is not axes:
+        if (first := first_of_task.setdefault(results[0].run.config.task, axes)) is not axes:
             axes.sharey(first)
             first.autoscale()
 
 
-class Band(NamedTuple):
-    """At each step: the mean, SD, 95% interval and count of the runs that span it. NaN is no interval."""
-
-    steps: Doubles
-    mean: Doubles
-    deviation: Doubles
-    low: Doubles
-    high: Doubles
-    counts: Integers
-
-
-def band(curves: Sequence[Curve]) -> Band:
-    steps = np.unique(np.concatenate([curve.steps for curve in curves])).astype(np.float64)
-    values = np.array([np.interp(steps, curve.steps, curve.best, np.nan, np.nan) for curve in curves])
-    mean, low, high = mean_interval(values)
-    return Band(steps, mean, np.nanstd(values, axis=0), low, high, np.isfinite(values).sum(axis=0))
-
-
-def teaching_curves(lesson: Lesson, colours: Colours, canvas: Canvas) -> None:
-    all_axes = panels(canvas, len(lesson.courses))
-    for axes, course in zip(all_axes, lesson.courses, strict=True):
-        for group, numbers in lesson.members.items():
+def teaching_curves(taught: TeachingResult, colours: Colours, canvas: Canvas) -> None:
+    all_axes = panels(canvas, len(taught.courses))
+    for axes, course in zip(all_axes, taught.courses, strict=True):
+        for group, numbers in taught.members.items():
             mean, low, high = mean_interval(course.means[:, numbers].T)
             axes.fill_between(course.episodes, low, high, color=colours[group], alpha=0.2, lw=0)
             axes.plot(course.episodes, mean, color=colours[group], marker="o" if len(mean) == 1 else None)
@@ -119,7 +95,7 @@ def teaching_curves(lesson: Lesson, colours: Colours, canvas: Canvas) -> None:
         if axes is not all_axes[0]:
             axes.sharey(all_axes[0])
             all_axes[0].autoscale()
-    _legend(canvas, lesson.members, colours)
+    _legend(canvas, taught.members, colours)
 
 
 def slices(critics: Sequence[Critic], kind: str, canvas: Canvas) -> None:
@@ -138,11 +114,8 @@ def slices(critics: Sequence[Critic], kind: str, canvas: Canvas) -> None:
         scale = Scale.fitting(np.array([each.values for each in pictures]), KINDS[kind].signed)
         for axes, each in zip(row, pictures, strict=True):
             image = _heatmap(axes, each, scale, rooted=scale.signed)
-            axes.set_title(
-                ", ".join(
-                    [_title(critic), *(describe_held({axis: at}) for axis, at in list(each.held.items())[:1])]
-                )
-            )
+            first_held = describe_held(dict(list(each.held.items())[:1]))
+            axes.set_title(", ".join(filter(None, [_title(critic), first_held])))
             axes.label_outer()
         canvas.colorbar(image, ax=row, pad=0.01, aspect=12, extend="both" if scale.signed else "neither")
 

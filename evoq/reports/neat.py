@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from evoq.analysis import neat
+from evoq.analysis.results import Result
 from evoq.analysis.statistics import estimate
 from evoq.config.words import score
 from evoq.reports import published, tables
+from evoq.reports.data import ReportData
 from evoq.reports.document import Block, Data, Figure, Heading, Table
-from evoq.reports.dossier import Dossier, Entry
 from evoq.reports.figures import INKS, panels, short
 from evoq.store.run import Run
 
@@ -25,69 +26,63 @@ MOST_PICTURED = 4
 FAINTEST = 0.04
 
 
-def section(dossier: Dossier) -> Iterator[Block]:
-    groups = {
-        group: scored
-        for group, entries in dossier.scored().items()
-        if (
-            scored := [
-                each for each in entries if each.run.method in neat.METHODS and _fitness(each) is not None
-            ]
-        )
-    }
-    if not groups:
+def section(data: ReportData) -> Iterator[Block]:
+    groups = {group: list(filter(_has_network, results)) for group, results in data.scored().items()}
+    if not (groups := {group: results for group, results in groups.items() if results}):
         return
     yield Heading("NEAT and Q-learning")
     yield (
-        "Published figures are from Whiteson and Stone, “Evolutionary function approximation for "
+        "Published values are from Whiteson and Stone, “Evolutionary function approximation for "
         "reinforcement learning” (JMLR 2006), and are for the paper preset's 1,000,000 episodes. "
         "They stand beside only those groups that have its settings."
     )
-    rows = [row for group, entries in groups.items() for row in _beside_published(group, entries)]
+    rows = [row for group, results in groups.items() for row in _beside_published(group, results)]
     ours = [row for row in rows if row[0]]
     apart = dict.fromkeys(tuple(row[1:]) for row in rows if not row[0])
     rows = [*ours, *(["the paper", *row] for row in apart)]
     yield Table("Beside the paper", ["group", "measure", "ours, mean ± SD", "published"], rows, 2)
     rows = [
         [each.name, f"{each.mean:.0f} ± {each.error:.0f}", str(each.episodes), f"{each.published:.0f}"]
-        for task in dict.fromkeys(entries[0].run.task.name for entries in groups.values())
+        for task in dict.fromkeys(results[0].run.task.name for results in groups.values())
         for each in neat.baselines(task)
     ]
     yield Table("Baseline schedulers", ["scheduler", "ours, mean ± SE", "episodes", "published"], rows)
     yield from _baldwin(groups)
     yield f"Up to {MOST_PICTURED} groups are pictured, each by its median run."
-    for n, (group, entries) in enumerate(list(groups.items())[:MOST_PICTURED], 1):
-        entry = sorted(entries, key=lambda each: _fitness(each) or 0.0)[len(entries) // 2]
+    for n, (group, results) in enumerate(list(groups.items())[:MOST_PICTURED], 1):
+        result = sorted(results, key=lambda each: _fitness(each) or 0.0)[len(results) // 2]
         caption = (
-            f"{group}: {entry.name}. Species through time, and the champion's network, values and choices. "
+            f"{group}: {result.name}. Species through time, and the champion's network, values and choices. "
             "Red links are positive, and blue ones negative."
         )
-        yield Figure(f"champion-{n}", caption, partial(_champion, entry.run))
+        yield Figure(f"champion-{n}", caption, partial(_champion, result.run))
 
 
-def _fitness(entry: Entry) -> float | None:
-    return entry.summary["champion"]["fitness"]
+def _has_network(result: Result) -> bool:
+    return result.run.method in neat.METHODS and _fitness(result) is not None
 
 
-def _beside_published(group: str, entries: list[Entry]) -> Iterator[list[str]]:
-    """A published figure that is not of this group's like has a row of its own, with no group."""
-    as_published = all(published.follows_paper(entry.run.config) for entry in entries)
-    for measures in zip(*(neat.beside_published(entry.run) for entry in entries), strict=True):
+def _fitness(result: Result) -> float | None:
+    return result.summary["champion"]["fitness"]
+
+
+def _beside_published(group: str, results: list[Result]) -> Iterator[list[str]]:
+    """A published value from other settings than this group's has a row of its own, with no group."""
+    as_published = all(published.follows_paper(result.run.config) for result in results)
+    for measures in zip(*(neat.beside_published(result.run) for result in results), strict=True):
         ours = estimate(np.array([each.ours for each in measures], float))
         alike = len({each.label for each in measures}) == 1  # a label may join unlike methods
         label = measures[0].label if alike else measures[0].label.partition(": ")[2]
         theirs = measures[0].published if alike else None
         yield [group, label, tables.spread(ours, score), score(theirs if as_published else None)]
         if theirs is not None and not as_published:
-            yield ["", f"{label}, in {entries[0].run.task.name}", tables.NONE, score(theirs)]
+            yield ["", f"{label}, in {results[0].run.task.name}", tables.NONE, score(theirs)]
 
 
-def _baldwin(groups: dict[str, list[Entry]]) -> Iterator[Block]:
+def _baldwin(groups: dict[str, list[Result]]) -> Iterator[Block]:
     rows, means = [], []
-    for group, entries in groups.items():
-        curves = {
-            entry.name: found for entry in entries if len((found := neat.baldwin(entry.run)).generations)
-        }
+    for group, results in groups.items():
+        curves = {e.name: found for e in results if len((found := neat.baldwin(e.run)).generations)}
         rows += [
             {"run": name, "group": group, "generation": generation, "before": before, "after": after}
             for name, curve in curves.items()
@@ -149,12 +144,9 @@ def _draw_network(axes: Axes, drawing: neat.Drawing) -> None:
     )
     for node in (node for node in nodes if node.kind != "hidden" and len(nodes) - hidden <= 64):
         above = node.kind == "output"
-        place = {
-            "xytext": (0, 5 if above else -5),
-            "textcoords": "offset points",
-            "va": "bottom" if above else "top",
-        }
-        axes.annotate(node.name, (node.x, node.y), ha="center", rotation=90, fontsize=6, **place)  # type: ignore[arg-type]
+        place: dict[str, Any] = {"xytext": (0, 5 if above else -5), "textcoords": "offset points"}
+        place |= {"ha": "center", "va": "bottom" if above else "top"}
+        axes.annotate(node.name, (node.x, node.y), rotation=90, fontsize=6, **place)
     reach = 0.1 + 0.04 * max(len(node.name) for node in nodes)  # room for the labels
     axes.set(title=f"{hidden} hidden units, {len(links)} links", xlim=(0, 1), ylim=(-reach, 1 + reach))
     axes.set_axis_off()

@@ -44,7 +44,7 @@ def mean_of(printed: str) -> float:
 
 
 def teaching_lead(actor: str, episodes: int) -> float | None:
-    """eQ's mean less DDPG's in a row of Table 1."""
+    """eQ's mean minus DDPG's in a row of Table 1."""
     row = TEACHING.get((actor, episodes))
     return mean_of(row[1]) - mean_of(row[0]) if row else None
 

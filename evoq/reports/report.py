@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from evoq.analysis.groups import Labels
 from evoq.errors import Mistake, unknown
+from evoq.reports.data import read_report_data
 from evoq.reports.destination import SIGNATURE, check_destination, folder_of, replace_report
 from evoq.reports.document import Block, Data, Figure, Heading, Table, markdown
-from evoq.reports.dossier import compile_dossier
 from evoq.reports.figures import render
 from evoq.reports.sections import SECTIONS, Section
 from evoq.store.export import as_csv
@@ -51,9 +51,9 @@ def write_report(
     if figures not in FORMATS:
         raise unknown("format of figures", figures, (), f"choose from {', '.join(FORMATS)}")
     check_destination(path)
-    folder, dossier = folder_of(path), compile_dossier(runs, labels)
+    folder, data = folder_of(path), read_report_data(runs, labels)
     parts, files = [markdown(Heading(title or f"evoq report: {path.stem}", 1))], {}
-    for block in (block for section in sections for block in section(dossier)):
+    for block in (block for section in sections for block in section(data)):
         if isinstance(block, Table | Data) and not block.rows:
             continue
         name, content = _attachment(block, figures)
@@ -65,7 +65,7 @@ def write_report(
         replace_report(path, "\n\n".join([*parts, markdown(f"{SIGNATURE}{tools}.")]) + "\n", files)
     except OSError as error:
         raise Mistake(f"cannot write {error.filename or path}: {error.strerror}; choose another -o") from None
-    return Written(path, list(files), dossier.notes)
+    return Written(path, list(files), data.notes)
 
 
 def _attachment(block: Block, figures: str) -> tuple[str, bytes]:

@@ -11,17 +11,20 @@ import numpy as np
 
 from evoq.analysis.analysis import CONTROLS, PUBLISHED, Analysis
 from evoq.analysis.critics import USUAL_DISCOUNT, Critic
+from evoq.analysis.groups import settings_of
 from evoq.analysis.maps import describe_held, on_common_axes
+from evoq.analysis.measures import MEASURES
 from evoq.analysis.optimal import TrueCritic
+from evoq.analysis.results import Result
 from evoq.analysis.space import dimensions_of
 from evoq.analysis.statistics import RELABELLINGS, estimate, known
-from evoq.analysis.teaching import Lesson, differences
+from evoq.analysis.teaching import TeachingResult, differences
 from evoq.config.words import as_typed, duration, score
 from evoq.reports import figures, neat, published, tables
+from evoq.reports.data import ReportData
 from evoq.reports.document import Block, Bullets, Data, Figure, Heading, Table
-from evoq.reports.dossier import Dossier, Entry
 
-Section = Callable[[Dossier], Iterator[Block]]
+Section = Callable[[ReportData], Iterator[Block]]
 
 MOST_PICTURED = 6
 """Groups whose maps are drawn."""
@@ -29,10 +32,10 @@ MOST_HELD = 30
 """Observations whose held values are written out."""
 
 
-def overview(dossier: Dossier) -> Iterator[Block]:
-    groups = dossier.groups()
-    counts = ", ".join(f"{group} ({len(entries)})" for group, entries in groups.items())
-    compared = f" Critics compared: {tables.sizes(dossier.analysis)}." if dossier.analysis else ""
+def overview(data: ReportData) -> Iterator[Block]:
+    groups = data.groups()
+    counts = ", ".join(f"{group} ({len(results)})" for group, results in groups.items())
+    compared = f" Critics compared: {tables.sizes(data.analysis)}." if data.analysis else ""
     yield f"Runs, by group: {counts}.{compared}"
     yield (
         "The unit of every statistic is the run, or an imported row, and each counts once. SDs have ddof 0. "
@@ -40,27 +43,29 @@ def overview(dossier: Dossier) -> Iterator[Block]:
         f"{RELABELLINGS:,} relabellings, and sampled beyond. No p is corrected for multiple tests. A dash "
         "marks what is undefined or unmeasured."
     )
-    if dossier.analysis or dossier.lessons:
-        others = [group for group, entries in dossier.scored().items() if _departs(entries)]
-        caution = f" These groups differ from the paper's settings: {', '.join(others)}." * bool(others)
+    if data.analysis or data.teaching:
+        others = [group for group, results in data.scored().items() if _departs(results)]
+        caution = f" These groups differ from the paper's settings: {', '.join(others)}." if others else ""
         yield f"Published results, and numbered tables and figures, follow {published.CITATION}.{caution}"
-    if dossier.notes:
-        yield Bullets(dossier.notes)
+    if data.notes:
+        yield Bullets(data.notes)
 
 
-def scores(dossier: Dossier) -> Iterator[Block]:
-    if not (groups := dossier.scored()):
+def scores(data: ReportData) -> Iterator[Block]:
+    if not (groups := data.scored()):
         return
-    held_out = {group: known([_score(entry, "held_out") for entry in each]) for group, each in groups.items()}
-    tasks = {group: entries[0].settings["task"] for group, entries in groups.items()}
+    held_out = {
+        group: known([_score(result, "held_out") for result in each]) for group, each in groups.items()
+    }
+    tasks = {group: results[0].run.config.task for group, results in groups.items()}
     rows = []
     for group, values in held_out.items():
-        found, fitness = estimate(values), estimate([_score(entry, "fitness") for entry in groups[group]])
+        found, fitness = estimate(values), estimate([_score(result, "fitness") for result in groups[group]])
         middle = [score(float(measure(values)) if found.n else None) for measure in (np.median, np.max)]
         sample = tables.spread(found, score), tables.span(found.low, found.high, score)
         rows.append([group, tasks[group], str(found.n), *sample, *middle, tables.spread(fitness, score)])
     yield Heading("Scores")
-    yield "Fitness is measured on the starts that selected a champion, and the held-out score on others."
+    yield "Fitness is from the initial states that selected a champion, and the held-out score from others."
     header = ["group", "task", "n", "held out, mean ± SD", "95% interval", "median", "best", "fitness"]
     yield Table("Champions", header, rows, 2)
     cases = [
@@ -68,50 +73,49 @@ def scores(dossier: Dossier) -> Iterator[Block]:
         for task in dict.fromkeys(tasks.values())
     ]
     yield tables.differences("Tests on held-out scores", ["task"], cases)
-    costs = [[group, *_cost(entries)] for group, entries in groups.items()]
+    costs = [[group, *_cost(results)] for group, results in groups.items()]
     yield Table("Mean cost of a run", ["group", "updates", "time"], costs)
 
 
-def learning(dossier: Dossier) -> Iterator[Block]:
-    if not (groups := dossier.plotted()):
+def learning(data: ReportData) -> Iterator[Block]:
+    if not (groups := data.plotted()):
         return
     yield Heading("Learning")
     caption = "Figure 2. The best member's fitness: each run, and their mean with its 95% interval."
-    yield Figure("learning", caption, partial(figures.learning_curves, groups, _colours(dossier)))
+    yield Figure("learning", caption, partial(figures.learning_curves, data, _colours(data)))
     rows = [
-        {"run": entry.name, "group": group, "unit": entry.curve.unit, "step": step, "best": best}
-        for group, entries in groups.items()
-        for entry in entries
-        for step, best in zip(entry.curve.steps.tolist(), entry.curve.best.tolist(), strict=True)
+        {"run": result.name, "group": group, "unit": result.run.config.unit, "step": step, "best": best}
+        for group, results in groups.items()
+        for result in results
+        for step, best in zip(*(column.tolist() for column in data.curves[result.name]), strict=True)
     ]
     yield Data("learning", "every measurement of those runs.", rows)
 
 
-def teaching(dossier: Dossier) -> Iterator[Block]:
-    if dossier.analysis or dossier.lessons:
+def teaching(data: ReportData) -> Iterator[Block]:
+    if data.analysis or data.teaching:
         yield Heading("Teaching fresh actors")
-    if dossier.analysis and not dossier.lessons:
+    if data.analysis and not data.teaching:
         yield "Not measured. For Table 1 and Figure 3, add a run of “evoq teach” to the report."
-    for n, lesson in enumerate(dossier.lessons, 1):
-        if not lesson.courses:
-            yield f"{lesson.name} has assessed no actor yet."
+    for n, taught in enumerate(data.teaching, 1):
+        if not taught.courses:
+            yield f"{taught.name} has assessed no actor yet."
             continue
+        broken = f" {taught.broken} actors broke down, and are left out of the means."
         yield (
-            f"In {lesson.name}, each critic taught {lesson.courses[0].fitness.shape[2]} fresh actors of each "
-            f"kind, at a learning rate of {lesson.settings['actor_rate']:g}. A star marks p < 0.05 in "
-            "Welch's test."
-            + f" {lesson.broken} actors broke down, and are left out of the means."
-            * bool(lesson.broken)
+            f"In {taught.name}, each critic taught {taught.courses[0].fitness.shape[2]} fresh actors of each "
+            f"kind, at a learning rate of {taught.settings['actor_rate']:g}. A star marks p < 0.05 in "
+            f"Welch's test.{broken if taught.broken else ''}"
         )
-        yield from tables.teaching(lesson)
-        stem = "teaching" + f"-{n}" * (n > 1)
+        yield from tables.teaching(taught)
+        stem = f"teaching-{n}" if n > 1 else "teaching"
         caption = "Figure 3. Fresh actors' return: the mean over critics, and its 95% interval."
-        yield Figure(stem, caption, partial(figures.teaching_curves, lesson, _colours(dossier)))
-        yield Data(stem, "each actor at each assessment.", _pupils(lesson))
+        yield Figure(stem, caption, partial(figures.teaching_curves, taught, _colours(data)))
+        yield Data(stem, "each actor at each assessment.", _pupils(taught))
 
 
-def maps(dossier: Dossier) -> Iterator[Block]:
-    if not (analysis := dossier.analysis):
+def maps(data: ReportData) -> Iterator[Block]:
+    if not (analysis := data.analysis):
         return
     members = [numbers for numbers in analysis.members.values() if numbers]
     if not (typical := on_common_axes([_typical(analysis, numbers) for numbers in members[:MOST_PICTURED]])):
@@ -124,19 +128,14 @@ def maps(dossier: Dossier) -> Iterator[Block]:
         shown = [*typical, TrueCritic.beside(replace(typical[0], discount=discount))]
         about = " The true Q is from value iteration. θ = 0 is upright, and the torque is twice the action a."
     yield Heading("Maps")
-    yield (
-        "Each group is shown by the critic whose training signal is most like the rest of its group's."
-        + about
-        + f" Only the first {MOST_PICTURED} groups are shown." * (len(members) > MOST_PICTURED)
-    )
-    for kind, caption in [
-        ("q", "Figure 4, Q-maps. Each row has its own scale."),
-        (
-            "signal",
-            "Figure 4, training signals, dQ/da. Red asks for a greater action, and blue for a lesser.",
-        ),
-        ("advantage", "Advantages: Q less its mean over actions. An actor feels no other part of Q."),
-    ]:
+    if len(members) > MOST_PICTURED:
+        about += f" Only the first {MOST_PICTURED} groups are shown."
+    yield f"Each group is shown by the critic whose training signal is most typical of it.{about}"
+    for kind, caption in {
+        "q": "Figure 4, Q-maps. Each row has its own scale.",
+        "signal": "Figure 4, training signals, dQ/da. Red asks for a greater action, and blue for a lesser.",
+        "advantage": "Advantages: Q minus its mean over actions. No other part of Q affects an actor.",
+    }.items():
         yield Figure(f"maps-{kind}", caption, partial(figures.slices, shown, kind))
     caption = "Greedy actions: the best action in each state."
     if typical[0].task.observations > 1:
@@ -144,31 +143,23 @@ def maps(dossier: Dossier) -> Iterator[Block]:
     yield tables.ranges(analysis)
 
 
-def likeness(dossier: Dossier) -> Iterator[Block]:
-    if not (analysis := dossier.analysis):
+def similarity(data: ReportData) -> Iterator[Block]:
+    if not (analysis := data.analysis):
         return
     yield Heading("How alike the critics are")
     cover = (
         "9 ω × 200 θ × 40 actions" if analysis.on_pendulum else "visited states, by 40 values of each action"
     )
     yield (
-        f"Maps cover {cover}. Figures are over distinct pairs of critics. As a control, "
-        f"“{analysis.control}” stands for {CONTROLS} untrained critics."
+        f"Maps cover {cover}. Values are over distinct pairs of critics. As a control, “{analysis.control}” "
+        f"stands for {CONTROLS} untrained critics. Sign agreement is the share of points where two training "
+        "signals push the same way, so 0.5 is chance. Visited states are pooled from all the runs. Other "
+        "measures are correlations."
     )
-    yield from (tables.correlations(analysis, name) for name in PUBLISHED)
+    yield from tables.similarity_tables(analysis, MEASURES)
     if any((found := analysis.measures[name].clusters) and found.linkage for name in PUBLISHED):
         caption = "Figure 5. Correlations, clustered by average linkage on the distances between their rows."
-        yield Figure(
-            "correlations", caption, partial(figures.clustered_matrices, analysis, _colours(dossier))
-        )
-        yield tables.clusters(analysis)
-    if (others := tables.other_measures(analysis)).rows:
-        yield (
-            "Sign agreement is the share of points where two training signals push the same way, so 0.5 is "
-            "chance. Visited states are pooled from all the runs. Other measures are correlations."
-        )
-        yield others
-    yield tables.contrasts(analysis)
+        yield Figure("correlations", caption, partial(figures.clustered_matrices, analysis, _colours(data)))
     yield Data("pairs", "each pair of critics, by every measure.", _pairs(analysis))
     rows = [
         {"measure": name, **pairs._asdict()}
@@ -178,8 +169,8 @@ def likeness(dossier: Dossier) -> Iterator[Block]:
     yield Data("groups", "each pair of groups, by every measure.", rows)
 
 
-def truth(dossier: Dossier) -> Iterator[Block]:
-    if not (analysis := dossier.analysis) or not analysis.on_pendulum:
+def truth(data: ReportData) -> Iterator[Block]:
+    if not (analysis := data.analysis) or not analysis.on_pendulum:
         return
     yield Heading("How near the truth they are")
     yield (
@@ -190,23 +181,22 @@ def truth(dossier: Dossier) -> Iterator[Block]:
         "correlation with the real one."
     )
     yield tables.truth(analysis)
-    yield Data("critics", "each critic's own figures.", analysis["critics"])
+    yield Data("critics", "each critic's own metrics.", analysis["critics"])
 
 
-def settings(dossier: Dossier) -> Iterator[Block]:
-    groups = dossier.groups()
-    names = dict.fromkeys(name for entry in dossier.entries for name in entry.settings)
-    rows = [["method", *(_variety(entry.run.method for entry in entries) for entries in groups.values())]]
-    rows += [
-        [name, *(_variety(entry.settings.get(name) for entry in entries) for entries in groups.values())]
-        for name in names
-    ]
+def settings(data: ReportData) -> Iterator[Block]:
+    groups = {
+        group: [{"method": result.run.method} | settings_of(result.run) for result in results]
+        for group, results in data.groups().items()
+    }
+    names = dict.fromkeys(name for runs in groups.values() for run in runs for name in run)
+    rows = [[name, *(_variety(run.get(name) for run in runs) for runs in groups.values())] for name in names]
     yield Heading("Settings")
     yield Table("Settings of each group", ["setting", *groups], rows)
 
 
-def provenance(dossier: Dossier) -> Iterator[Block]:
-    records = [_record(entry) for entry in dossier.entries]
+def provenance(data: ReportData) -> Iterator[Block]:
+    records = [_record(result) for result in data.results]
     rows = [
         [
             *(str(record[key] or tables.NONE) for key in ("run", "group", "status", "backend")),
@@ -221,7 +211,7 @@ def provenance(dossier: Dossier) -> Iterator[Block]:
     yield Table("Runs", header, rows, 4)
     yield Data("runs", "each run's scores and settings.", records)
     used = Counter(
-        pair for entry in dossier.entries for pair in entry.run.manifest.get("versions", {}).items()
+        pair for result in data.results for pair in result.run.manifest.get("versions", {}).items()
     )
     rows = [[package, str(number), str(count)] for (package, number), count in sorted(used.items())]
     yield Table("Versions that made the runs", ["package", "version", "runs"], rows, 2)
@@ -234,33 +224,33 @@ SECTIONS: tuple[Section, ...] = (
     neat.section,
     teaching,
     maps,
-    likeness,
+    similarity,
     truth,
     settings,
     provenance,
 )
 
 
-def _colours(dossier: Dossier) -> dict[str, str]:
+def _colours(data: ReportData) -> dict[str, str]:
     """One colour for a group in every figure."""
-    taught = [group for lesson in dossier.lessons for group in lesson.members]
-    analysed = dossier.analysis.members if dossier.analysis else {}
-    return figures.colours_for([*dossier.plotted(), *analysed, *taught])
+    taught = [group for taught in data.teaching for group in taught.members]
+    analysed = data.analysis.members if data.analysis else {}
+    return figures.colours_for([*data.plotted(), *analysed, *taught])
 
 
-def _departs(entries: list[Entry]) -> bool:
-    ours = (entry.run for entry in entries if entry.run.method in published.METHODS)
+def _departs(results: list[Result]) -> bool:
+    ours = (result.run for result in results if result.run.method in published.METHODS)
     return not all(published.follows_paper(run.config) for run in ours)
 
 
-def _score(entry: Entry, name: str) -> Any:
-    return entry.summary["champion"][name]
+def _score(result: Result, name: str) -> Any:
+    return result.summary["champion"][name]
 
 
-def _cost(entries: list[Entry]) -> list[str]:
+def _cost(results: list[Result]) -> list[str]:
     """Mean updates and time."""
     updates, seconds = np.mean(
-        [(e.summary["updates"], e.summary["seconds"]["train"]) for e in entries], axis=0
+        [(e.summary["updates"], e.summary["seconds"]["train"]) for e in results], axis=0
     )
     return [f"{updates:,.0f}", duration(seconds)]
 
@@ -274,21 +264,18 @@ def _variety(values: Iterator[Any]) -> str:
     return " / ".join(dict.fromkeys(as_typed(value) for value in values if value is not None)) or tables.NONE
 
 
-def _record(entry: Entry) -> dict[str, Any]:
-    summary = entry.summary
+def _record(result: Result) -> dict[str, Any]:
+    summary = result.summary
     return {
-        "run": entry.name,
+        "run": result.name,
         **{key: summary[key] for key in ("id", "method", "status", "backend", "device", "updates")},
         **{key: summary["progress"][key] for key in ("done", "total")},
-        **{key: _score(entry, key) for key in ("held_out", "fitness")},
+        **{key: _score(result, key) for key in ("held_out", "fitness")},
         "seconds": summary["seconds"]["train"],
         "seed": summary["config"].get("seed"),
-        **{
-            name: as_typed(value) if isinstance(value, tuple) else value
-            for name, value in entry.settings.items()
-        },
-        "group": entry.group,
-        "left_out": entry.left_out,
+        **{name: as_typed(v) if isinstance(v, tuple) else v for name, v in settings_of(result.run).items()},
+        "group": result.group,
+        "left_out": result.left_out,
     }
 
 
@@ -298,19 +285,19 @@ def _pairs(analysis: Analysis) -> list[dict[str, Any]]:
         {"a": a.name, "b": b.name, "group_a": a.group, "group_b": b.group}
         | {name: matrix[i][j] for name, matrix in matrices.items()}
         for (i, a), (j, b) in combinations(enumerate(analysis.critics), 2)
-        if not (a.left_out or b.left_out or analysis.twins[i, j])
+        if not (a.left_out or b.left_out or analysis.duplicates[i, j])
     ]
 
 
-def _pupils(lesson: Lesson) -> list[dict[str, Any]]:
+def _pupils(taught: TeachingResult) -> list[dict[str, Any]]:
     return [
         {"critic": critic.name, "group": critic.group, "actor": course.actor, "pupil": pupil}
         | {"episode": episode, "fitness": fitness}
-        for course in lesson.courses
+        for course in taught.courses
         for episode, assessment in zip(
             course.episodes, np.ma.masked_invalid(course.fitness).tolist(), strict=True
         )
-        for critic, pupils in zip(lesson.critics, assessment, strict=True)
+        for critic, pupils in zip(taught.critics, assessment, strict=True)
         if not critic.left_out
         for pupil, fitness in enumerate(pupils)
     ]

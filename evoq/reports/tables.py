@@ -5,16 +5,17 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 
 from evoq.analysis.analysis import PUBLISHED, Analysis
-from evoq.analysis.likeness import Pairs
+from evoq.analysis.measures import MEASURES
+from evoq.analysis.similarity import Pairs
 from evoq.analysis.space import is_pendulum
 from evoq.analysis.statistics import Estimate
-from evoq.analysis.survey import MEASURES
-from evoq.analysis.teaching import Difference, Lesson, Period
+from evoq.analysis.teaching import Difference, Period, TeachingResult
 from evoq.config.words import score
 from evoq.reports import published
 from evoq.reports.document import Table
 
 NONE = "-"
+CLUSTERS = "Critics in each cluster"
 
 
 def number(value: float | None, places: int = 2) -> str:
@@ -32,7 +33,7 @@ def span(low: float | None, high: float | None, write: Callable[[float | None], 
     return NONE if low is None else f"{write(low)} to {write(high)}"
 
 
-def chance(p: float | None) -> str:
+def p_text(p: float | None) -> str:
     return "< 0.001" if p is not None and p < 0.001 else number(p, 3)
 
 
@@ -44,30 +45,35 @@ def _pair(a: str, b: str) -> str:
     return f"within {a}" if a == b else f"{a} with {b}"
 
 
-def _counterparts(analysis: Analysis) -> dict[str, str]:
-    members = analysis.members.items()
-    return {
-        group: published.counterpart([analysis.critics[n] for n in numbers]) for group, numbers in members
-    }
+def all_tables(analysis: Analysis) -> list[Table]:
+    """What `evoq analyze` and the console show. A table with no rows is not to be shown."""
+    table_1 = [table for taught in analysis.teaching for table in teaching(taught)]
+    return [*table_1, *similarity_tables(analysis, PUBLISHED), truth(analysis), ranges(analysis)]
+
+
+def similarity_tables(analysis: Analysis, tested: Iterable[str]) -> list[Table]:
+    """`tested` names the measures whose permutation tests are included."""
+    published_measures = [correlations(analysis, name) for name in PUBLISHED]
+    return [*published_measures, contrasts(analysis, tested), clusters(analysis), other_measures(analysis)]
 
 
 def correlations(analysis: Analysis, measure: str) -> Table:
-    """Table 2 or 3. A published figure with no counterpart here gets a row of its own."""
-    found, methods, paper = (
-        analysis.measures[measure],
-        _counterparts(analysis),
-        published.CORRELATIONS[measure] if analysis.on_pendulum else {},
-    )
+    """Table 2 or 3. A published value with no counterpart here gets a row of its own."""
+    found, paper = analysis.measures[measure], published.CORRELATIONS[measure] if analysis.on_pendulum else {}
+    methods = {
+        group: published.counterpart([analysis.critics[n] for n in numbers])
+        for group, numbers in analysis.members.items()
+    }
     rows, unmatched = [], dict(paper)
     for pairs in [*found.groups, *found.controls]:
         a, b = sorted(methods.get(group, "") for group in (pairs.a, pairs.b))
         if a == b and pairs.a != pairs.b:  # the paper has one group of each method
             a = b = ""
         unmatched.pop((a, b), None)
-        figures = str(pairs.pairs), spread(pairs), span(pairs.low, pairs.high), paper.get((a, b), NONE)
-        rows.append([_pair(pairs.a, pairs.b), *figures])
-    for (a, b), figure in unmatched.items():
-        rows.append([f"the paper: {_pair(published.METHODS[a], published.METHODS[b])}", *[NONE] * 3, figure])
+        cells = str(pairs.pairs), spread(pairs), span(pairs.low, pairs.high), paper.get((a, b), NONE)
+        rows.append([_pair(pairs.a, pairs.b), *cells])
+    for (a, b), value in unmatched.items():
+        rows.append([f"the paper: {_pair(published.METHODS[a], published.METHODS[b])}", *[NONE] * 3, value])
     title = f"Table {2 + PUBLISHED.index(measure)}. Pearson's r of {MEASURES[measure]}"
     return Table(title, ["critics", "pairs", "mean ± SD", "95% interval", "published"], rows)
 
@@ -79,23 +85,17 @@ def other_measures(analysis: Analysis) -> Table:
         for pairs in [*found.groups, found.controls[-1]]
         if name not in PUBLISHED and pairs.pairs
     ]
-    return Table("Other measures of likeness", ["measure", "critics", "mean ± SD", "95% interval"], rows, 2)
+    return Table("Other measures of similarity", ["measure", "critics", "mean ± SD", "95% interval"], rows, 2)
 
 
-def contrasts(analysis: Analysis, measures: Iterable[str] = MEASURES) -> Table:
+def contrasts(analysis: Analysis, measures: Iterable[str]) -> Table:
     rows = [
-        [
-            MEASURES[name],
-            test.a,
-            test.b,
-            *(number(test.separation), chance(test.separation_p)),
-            *(number(test.difference), chance(test.difference_p)),
-        ]
+        [MEASURES[name], a, b, number(separation), p_text(separation_p), number(difference), p_text(p)]
         for name in measures
-        for test in analysis.measures[name].tests
-        if test.separation is not None
+        for a, b, separation, separation_p, difference, p in analysis.measures[name].tests
+        if separation is not None
     ]
-    header = ["measure", "A", "B", "within less across", "p", "within A less within B", "p"]
+    header = ["measure", "A", "B", "within minus across", "p", "within A minus within B", "p"]
     return Table("Permutation tests, relabelling critics", header, rows, 3)
 
 
@@ -107,21 +107,17 @@ def clusters(analysis: Analysis) -> Table:
         for label in sorted({label for label in labels if label}):
             counts = (sum(labels[n] == label for n in numbers) for numbers in analysis.members.values())
             rows.append([MEASURES[name], str(label), *map(str, counts)])
-    return Table("Critics in each cluster", ["measure", "cluster", *analysis.members], rows, 2)
+    return Table(CLUSTERS, ["measure", "cluster", *analysis.members], rows, 2)
 
 
 def ranges(analysis: Analysis) -> Table:
-    rows, magnitudes = [], analysis.figure("signal_magnitude")
+    rows, magnitudes = [], analysis.estimates("signal_magnitude")
     for group, numbers in analysis.members.items():
-        if not (portraits := [analysis.portraits[n] for n in numbers]):
-            continue
-        ends = [
-            np.array([[portrait[f"{name}_min"], portrait[f"{name}_max"]] for portrait in portraits], float)
-            for name in PUBLISHED
-        ]
-        rows.append(
-            [group, *(span(each.min(), each.max(), score) for each in ends), score(magnitudes[group].mean)]
-        )
+        if numbers:
+            own = [analysis.metrics[n] for n in numbers]
+            ends = (np.array([(m[f"{q}_min"], m[f"{q}_max"]) for m in own], float) for q in PUBLISHED)
+            spans = (span(each.min(), each.max(), score) for each in ends)
+            rows.append([group, *spans, score(magnitudes[group].mean)])
     paper = published.RANGES if analysis.on_pendulum else {}
     rows += [[f"the paper: {published.METHODS[method]}", *row] for method, row in paper.items()]
     return Table("Ranges over the map", ["critics", "Q", "training signal", "signal's mean magnitude"], rows)
@@ -137,42 +133,42 @@ def truth(analysis: Analysis) -> Table:
         "implied_reward_r": ("implied reward r", number),
     }
     cells = [
-        [spread(found, write) for found in analysis.figure(name).values()]
+        [spread(found, write) for found in analysis.estimates(name).values()]
         for name, (_, write) in columns.items()
         if analysis.on_pendulum
     ]
-    rows = list(zip(analysis.group_portraits(), *cells, strict=True)) if cells else []
+    rows = list(zip([*analysis.members, analysis.control], *cells, strict=True)) if cells else []
     header = ["critics", *(heading for heading, _ in columns.values())]
     return Table("Distance from the true Q and from the Bellman equation, mean ± SD", header, rows)
 
 
-def teaching(lesson: Lesson) -> list[Table]:
+def teaching(taught: TeachingResult) -> list[Table]:
     """Table 1, then its tests. The paper's rows join it if its actors learn as the paper's did.
 
     Otherwise they follow as a table of their own.
     """
-    periods, alike = lesson.periods(), published.teaches_as_published(lesson.settings)
-    known = published.TEACHING if is_pendulum(lesson.critics[0].task) else {}
-    paper, apart = (known, {}) if alike else ({}, known)
+    periods, alike = taught.periods(), published.teaches_as_published(taught.settings)
+    table_1 = published.TEACHING if is_pendulum(taught.critics[0].task) else {}
+    paper, apart = (table_1, {}) if alike else ({}, table_1)
     methods = list(published.METHODS.values()) if paper else []
     measured = {(period.actor, period.episodes): _starred(period) for period in periods}
     rows = [
         [
             actor,
             str(episodes),
-            *measured.get((actor, episodes), [NONE] * len(lesson.members)),
+            *measured.get((actor, episodes), [NONE] * len(taught.members)),
             *paper.get((actor, episodes), [NONE] * len(methods)),
         ]
         for actor, episodes in {**measured, **paper}
     ]
     header = [
         *("actor", "episodes"),
-        *(f"{group} (n = {len(numbers)})" for group, numbers in lesson.members.items()),
+        *(f"{group} (n = {len(numbers)})" for group, numbers in taught.members.items()),
         *(f"published {method}" for method in methods),
     ]
     tests = [((period.actor, str(period.episodes)), period.tests) for period in periods]
     return [
-        Table(f"Table 1. Fresh actors' return in {lesson.name}, mean ± SD over critics", header, rows),
+        Table(f"Table 1. Fresh actors' return in {taught.name}, mean ± SD over critics", header, rows),
         differences("Tests on critics' means", ("actor", "episodes"), tests),
         Table(
             "The paper's results, whose actors learned with other settings (the paper preset's)",
@@ -184,21 +180,17 @@ def teaching(lesson: Lesson) -> list[Table]:
 
 def _starred(period: Period) -> list[str]:
     """As in the paper, a star marks a group that differs from another at p < 0.05 by Welch's test."""
-    differing = [
-        (test.a, test.b) for test in period.tests if test.welch_p is not None and test.welch_p < 0.05
-    ]
-    return [
-        spread(found, score) + " *" * any(group in pair for pair in differing)
-        for group, found in period.groups.items()
-    ]
+    significant = [test for test in period.tests if test.welch_p is not None and test.welch_p < 0.05]
+    stars = {group: " *" for test in significant for group in (test.a, test.b)}
+    return [spread(found, score) + stars.get(group, "") for group, found in period.groups.items()]
 
 
 def differences(
     title: str, columns: Sequence[str], cases: Iterable[tuple[Sequence[str], list[Difference]]]
 ) -> Table:
-    """Each case has its entries for `columns`, and its tests."""
+    """Each case has its results for `columns`, and its tests."""
     rows = [
-        [*case, test.a, test.b, chance(test.welch_p), chance(test.permutation_p)]
+        [*case, test.a, test.b, p_text(test.welch_p), p_text(test.permutation_p)]
         for case, tests in cases
         for test in tests
         if test.permutation_p is not None

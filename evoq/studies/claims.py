@@ -1,6 +1,6 @@
 """How a claim is judged. The unit is always the run.
 
-A claim is some tests. A test is a figure, and the range where the claim puts it.
+A claim is some tests. A test is a measured quantity, and the range where the claim puts it.
 """
 
 import math
@@ -17,7 +17,7 @@ FEWEST_RUNS = 5
 """In each group, for an interval."""
 
 RULE = (
-    "Each claim is one or more tests, fixed before any run. A test passes if its figure's 95% interval lies "
+    "Each claim is one or more tests, fixed before any run. A test passes if its value's 95% interval lies "
     "wholly in the claimed range, fails if it lies wholly outside, and is otherwise open. A claim is "
     "replicated if all its tests pass, and contradicted if any fails. Intervals are Student's t on the "
     "jackknife over runs, which for a difference of means is Welch's. "
@@ -28,7 +28,7 @@ Verdict = Literal["replicated", "contradicted", "inconclusive"]
 
 
 class Measured(NamedTuple):
-    """A figure, its 95% interval, and the runs in each of its groups. None where undefined."""
+    """A value, its 95% interval, and the runs in each of its groups. None where undefined."""
 
     runs: tuple[int, ...] = ()
     value: float | None = None
@@ -37,9 +37,9 @@ class Measured(NamedTuple):
 
 
 class Test(NamedTuple):
-    """The claim is that the figure lies strictly between `above` and `below`."""
+    """The claim is that the quantity lies strictly between `above` and `below`."""
 
-    figure: str
+    quantity: str
     ours: Measured
     above: float = -math.inf
     below: float = math.inf
@@ -73,7 +73,7 @@ def mean(values: ArrayLike) -> Measured:
 
 
 def lead(first: ArrayLike, second: ArrayLike) -> Measured:
-    """The mean of the first group less that of the second."""
+    """The mean of the first group minus that of the second."""
     a, b = known(first), known(second)
     value = float(a.mean() - b.mean()) if len(a) and len(b) else None
     return _measured((len(a), len(b)), value, difference_interval(a, b))

@@ -10,7 +10,7 @@ from evoq.analysis.analysis import PUBLISHED
 from evoq.arrays import Doubles
 from evoq.config.base import Settings
 from evoq.reports import published
-from evoq.reports.dossier import Dossier
+from evoq.reports.data import ReportData
 from evoq.studies.claims import Measured, lead
 from evoq.studies.plan import Plan
 
@@ -48,7 +48,7 @@ class Evidence:
         return next((group for group, settings in self.settings.items() if settings.method == method), "")
 
     def teaching_lead(self, first: str, second: str, actor: str, episodes: int) -> Measured:
-        """Fresh actors' return under one group's critics less that under another's, if assessed then."""
+        """Fresh actors' return under one group's critics minus that under another's, if assessed then."""
         taught = self.taught.get(actor)
         if not (taught and {first, second} <= taught.means.keys() and episodes in taught.episodes):
             return Measured()
@@ -56,20 +56,20 @@ class Evidence:
         return lead(taught.means[first][n], taught.means[second][n])
 
 
-def gather_evidence(plan: Plan, dossier: Dossier) -> Evidence:
+def gather_evidence(plan: Plan, data: ReportData) -> Evidence:
     found = Evidence({arm.group: arm.with_seed(0) for arm in plan.arms})
-    for group, entries in dossier.scored().items():
-        found.held_out[group] = [entry.summary["champion"]["held_out"] for entry in entries]
-        for run in (entry.run for entry in entries if entry.run.method in neat.METHODS):
+    for group, results in data.scored().items():
+        found.held_out[group] = [result.summary["champion"]["held_out"] for result in results]
+        for run in (result.run for result in results if result.run.method in neat.METHODS):
             whole = np.array([row["return_mean"] for row in run.metrics], float).mean()
             end = neat.final_return(run)
             found.rewards.setdefault(group, []).append((whole, np.nan if end is None else end))
-    if analysis := dossier.analysis:
+    if analysis := data.analysis:
         found.critics = analysis.members
         found.matrices = {name: analysis.measures[name].matrix.filled(np.nan) for name in PUBLISHED}
-    for lesson in dossier.lessons:
-        found.taught_as_published = published.teaches_as_published(lesson.settings)
-        for course in lesson.courses:
-            means = {group: course.means[:, places] for group, places in lesson.members.items()}
+    for taught in data.teaching:
+        found.taught_as_published = published.teaches_as_published(taught.settings)
+        for course in taught.courses:
+            means = {group: course.means[:, places] for group, places in taught.members.items()}
             found.taught[course.actor] = Taught(course.episodes, means)
     return found

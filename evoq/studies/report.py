@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from evoq.config.words import score
+from evoq.reports.data import ReportData
 from evoq.reports.document import Block, Data, Heading, Table
-from evoq.reports.dossier import Dossier
 from evoq.reports.report import write_report
 from evoq.reports.sections import SECTIONS
 from evoq.reports.tables import NONE, span
@@ -34,8 +34,8 @@ def write_study_report(
     """`finished` has each run's group. Gives the verdicts, and the files that the report links to."""
     claims: list[Claim] = []
 
-    def opening(dossier: Dossier) -> Iterator[Block]:
-        claims.extend(claims_of(plan, gather_evidence(plan, dossier)))
+    def opening(data: ReportData) -> Iterator[Block]:
+        claims.extend(claims_of(plan, gather_evidence(plan, data)))
         yield from _account(plan, absences)
         yield from _verdicts(claims)
         if finished:
@@ -52,23 +52,21 @@ def claims_of(plan: Plan, found: Evidence) -> list[Claim]:
     claims = PAPERS[plan.paper].claims(found) if plan.paper else []
     for own in plan.claims:
         ours = lead(found.held_out.get(own.better, []), found.held_out.get(own.than, []))
-        test = Test(f"champions' held-out return, {own.better} less {own.than}", ours, above=own.by)
+        test = Test(f"champions' held-out return, {own.better} minus {own.than}", ours, above=own.by)
         claims.append(Claim(own.text or f"{own.better} scores better than {own.than}.", [test]))
     return claims
 
 
 def _account(plan: Plan, absences: Sequence[Absence]) -> Iterator[Block]:
-    seeds = f"{len(plan.seeds)} seed{'s' * (len(plan.seeds) > 1)}"
-    teaching = ", and a run in which their critics teach" * (plan.teach is not None)
+    seeds = f"{len(plan.seeds)} seeds" if len(plan.seeds) > 1 else "1 seed"
+    teaching = "" if plan.teach is None else ", and a run in which their critics teach"
     yield (
         f"The study {plan.source}, at preset {plan.preset}: {seeds} "
         f"of each group{teaching}. {plan.runs - len(absences)} of {plan.runs} runs finished."
     )
     if plan.paper:
-        smaller = (
-            " This preset is far smaller than the paper's, so its verdicts hold for these settings only."
-        )
-        yield f"It tests the claims of {PAPERS[plan.paper].citation}." + smaller * (plan.preset == "quick")
+        size = " This preset is far smaller than the paper's, so its verdicts hold for these settings only."
+        yield f"It tests the claims of {PAPERS[plan.paper].citation}.{size if plan.preset == 'quick' else ''}"
     if absences:
         yield Heading("Runs that did not finish")
         yield "These are in no figure or verdict below, which may flatter a group that tends to fail."
@@ -80,12 +78,12 @@ def _verdicts(claims: Sequence[Claim]) -> Iterator[Block]:
         return
     yield Heading("Claims")
     yield RULE
-    header = ["figure", "claimed", "ours", "95% interval", "runs", "published", "test"]
+    header = ["quantity", "claimed", "ours", "95% interval", "runs", "published", "test"]
     for number, claim in enumerate(claims, 1):
         yield f"Claim {number}: {claim.verdict}"
         yield Table(claim.text, header, [_row(test) for test in claim.tests], 2)
     rows = [
-        {"claim": number, "verdict": claim.verdict, "figure": test.figure, "outcome": test.outcome}
+        {"claim": number, "verdict": claim.verdict, "figure": test.quantity, "outcome": test.outcome}
         | {name: getattr(test.ours, name) for name in ("value", "low", "high")}
         | {name: getattr(test, name) for name in ("above", "below", "published")}
         for number, claim in enumerate(claims, 1)
@@ -97,13 +95,8 @@ def _verdicts(claims: Sequence[Claim]) -> Iterator[Block]:
 def _row(test: Test) -> list[str]:
     above, below = (f"{end:g}" if math.isfinite(end) else NONE for end in (test.above, test.below))
     ours = test.ours
-    claimed = (
-        f"{above} to {below}"
-        if NONE not in (above, below)
-        else f"over {above}"
-        if below == NONE
-        else f"under {below}"
-    )
+    one_sided = f"over {above}" if below == NONE else f"under {below}"
+    claimed = one_sided if NONE in (above, below) else f"{above} to {below}"
     interval = span(ours.low, ours.high, score)
     runs = " and ".join(map(str, ours.runs)) or NONE
-    return [test.figure, claimed, score(ours.value), interval, runs, score(test.published), test.outcome]
+    return [test.quantity, claimed, score(ours.value), interval, runs, score(test.published), test.outcome]

@@ -14,7 +14,7 @@ from evoq.analysis.critics import Critic, critics_of, snapshot_of
 from evoq.analysis.maps import KINDS, Cut, picture
 from evoq.analysis.palette import Scale, palette
 from evoq.errors import Mistake
-from evoq.learning.reference.rules import quality
+from evoq.learning.reference.rules import q_value
 from evoq.networks.forward import evaluate
 from evoq.networks.layout import Layout
 from evoq.tasks.base import TaskInfo
@@ -167,7 +167,7 @@ def test_any_two_dimensions_agree_with_autograd(arm, x, y):
     )
     at |= {x: drawn["q"].x.points[3], y: drawn["q"].y.points[1]}
     point = torch.tensor([list(at.values())], dtype=torch.float64, requires_grad=True)
-    q = quality(arm.layout, torch.tensor(arm.weights).double(), point[:, :3], point[:, 3:])
+    q = q_value(arm.layout, torch.tensor(arm.weights).double(), point[:, :3], point[:, 3:])
     assert drawn["q"].values[1, 3] == pytest.approx(q.item(), abs=1e-5)
     assert drawn["signal"].values[1, 3] == pytest.approx(torch.autograd.grad(q, point)[0][0, 4].item())
     assert np.abs(drawn["advantage"].values).max() > 0

@@ -13,8 +13,8 @@ from evoq.analysis.critics import common_task, gather
 from evoq.analysis.groups import groups_of, members_of
 from evoq.config.resolve import resolve
 from evoq.reports import figures, published, sections, tables
+from evoq.reports.data import read_report_data
 from evoq.reports.document import Figure, Table
-from evoq.reports.dossier import compile_dossier
 from evoq.store.run import Run
 
 
@@ -25,7 +25,7 @@ def amend(run, file, **changes):
 
 
 def score_tables(runs, labels=None):
-    blocks = sections.scores(compile_dossier(runs, labels))
+    blocks = sections.scores(read_report_data(runs, labels))
     return [block.rows for block in blocks if isinstance(block, Table)]
 
 
@@ -37,7 +37,7 @@ def statistics(runs, labels=None):
         for row in [*measure.groups, *measure.tests, *measure.controls]
         for value in row[2:]
     ]
-    return pytest.approx([*numbers, *found.figure("regret")["eq"]], abs=1e-4)
+    return pytest.approx([*numbers, *found.estimates("regret")["eq"]], abs=1e-4)
 
 
 @pytest.fixture
@@ -55,10 +55,10 @@ def test_copies_and_unfinished_runs_change_no_statistic_and_are_named(four, save
     everything = [*four, *copies, *early]
     assert score_tables(everything) == score_tables(four)
     assert statistics(everything).expected == statistics(four)
-    dossier = compile_dossier(everything)
-    assert all(run.name in " ".join(dossier.notes) for run in [*copies, *early])
-    assert [entry.name for entry in dossier.plotted()["eq"]] == ["eq0", "eq1", "stopped", "failed"]
-    reasons = [critic["left_out"] for critic in dossier.analysis["critics"]]
+    data = read_report_data(everything)
+    assert all(run.name in " ".join(data.notes) for run in [*copies, *early])
+    assert [result.name for result in data.plotted()["eq"]] == ["eq0", "eq1", "stopped", "failed"]
+    reasons = [critic["left_out"] for critic in data.analysis["critics"]]
     assert reasons[3:5] + reasons[-2:] == [None, "repeats eq0", "stopped", "failed"]
 
 
@@ -129,7 +129,7 @@ def test_a_damaged_run_is_named_and_spoils_no_other(cli, four, save, damage):
     DAMAGE[damage](amend(save("hurt", seed=5), "status.json", progress={"done": 2}).path)
     everything, labels = [*four, Run("runs/hurt")], {"hurt": "eq"}
     assert score_tables(everything, labels) == score_tables(four)
-    assert any(note.startswith("hurt ") for note in compile_dossier(everything).notes)
+    assert any(note.startswith("hurt ") for note in read_report_data(everything).notes)
     assert cli("analyze", "*").status == 0
 
 
@@ -172,7 +172,7 @@ def test_a_reports_maps_are_all_held_at_one_visited_state(save, monkeypatch):
         return drawn[-1]
 
     monkeypatch.setattr(figures, "picture", watched)
-    figures.render(next(b for b in sections.maps(compile_dossier(runs)) if isinstance(b, Figure)), "png")
+    figures.render(next(b for b in sections.maps(read_report_data(runs)) if isinstance(b, Figure)), "png")
     places = [(each.x, each.y, each.held) for each in drawn]
     assert places[:3] == places[3:]
     visited = np.concatenate([run.champion["visited"] for run in runs])

@@ -9,9 +9,9 @@ from scipy import stats
 from scipy.cluster import hierarchy
 
 from benchmarks import intervals
-from evoq.analysis.likeness import likeness
+from evoq.analysis.measures import ranks
+from evoq.analysis.similarity import similarity
 from evoq.analysis.statistics import estimate, pairs_interval, permutation, welch
-from evoq.analysis.survey import ranks
 
 
 @settings(derandomize=True, deadline=None, database=None, max_examples=60)
@@ -76,7 +76,7 @@ def test_the_unit_is_the_run_so_false_alarms_are_rare():
     alarms, naive_alarms, covered = [], [], []
     for _ in range(200):
         matrix = shared_factor(rng.uniform(0.2, 1, 40))
-        found, upper = likeness(matrix, groups, "random"), np.triu_indices(20, 1)
+        found, upper = similarity(matrix, groups, "random"), np.triu_indices(20, 1)
         alarms.append(found.tests[0].difference_p < 0.05)
         naive_alarms.append(welch(matrix[:20, :20][upper], matrix[20:, 20:][upper]) < 0.05)
         covered += [pairs.low <= 0.36 <= pairs.high for pairs in found.groups]
@@ -89,7 +89,7 @@ def test_groups_that_differ_are_told_apart():
     matrix = np.zeros((7, 7))
     matrix[:4, :4], matrix[4:, 4:] = 0.8, 0.2
     np.fill_diagonal(matrix, 1)
-    found = likeness(matrix, list("aaaabbb"), "random", clustered=True)
+    found = similarity(matrix, list("aaaabbb"), "random", clustered=True)
     assert found.between("a", "a") == pytest.approx(("a", "a", 0.8, 0, 6, 0.8, 0.8))
     assert found.between("b", "a").pairs == 12
     assert found.tests[0][2:5] == pytest.approx((0.5, 1 / 35, 0.6))
@@ -100,7 +100,7 @@ def test_clusters_are_average_linkage_on_rows_and_pass_over_the_undefined():
     whole = np.corrcoef(np.random.default_rng(0).normal(size=(9, 12)))
     expected = hierarchy.linkage(whole[1:, 1:], "average", "euclidean")
     whole[0], whole[:, 0] = np.nan, np.nan
-    found = likeness(whole, ["a"] * 9, "random", clustered=True).clusters
+    found = similarity(whole, ["a"] * 9, "random", clustered=True).clusters
     np.testing.assert_allclose(found.linkage, expected)
     assert found.order == (hierarchy.leaves_list(expected) + 1).tolist()
     assert found.labels[0] is None

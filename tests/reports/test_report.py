@@ -12,12 +12,11 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 import evoq
-from evoq.analysis.statistics import estimate
+from evoq.analysis.statistics import band, estimate
 from evoq.config.words import printable
 from evoq.reports import sections
+from evoq.reports.data import Curve
 from evoq.reports.document import Bullets, Table, markdown
-from evoq.reports.dossier import Curve
-from evoq.reports.figures import band
 from evoq.reports.report import write_report
 
 PARSER = MarkdownIt().enable(["table", "strikethrough"])
@@ -102,13 +101,13 @@ def test_any_text_survives_markdown(text):
 
 def test_runs_of_unequal_length_make_one_band():
     curves = [
-        Curve("episode", np.array([1, 3]), np.array([0.0, 4.0])),
-        Curve("episode", np.array([1, 2]), np.full(2, 4.0)),
+        Curve(np.array([1, 3]), np.array([0.0, 4.0])),
+        Curve(np.array([1, 2]), np.full(2, 4.0)),
     ]
     steps, mean, deviation, low, _, counts = (part.tolist() for part in band(curves))
     assert [steps, mean, deviation, counts] == [[1, 2, 3], [2, 3, 4], [2, 1, 0], [2, 2, 1]]
     assert np.isnan(low).all()
-    three = band([*curves, Curve("episode", np.array([1]), np.array([11.0]))])
+    three = band([*curves, Curve(np.array([1]), np.array([11.0]))])
     assert (three.low[0], three.high[0]) == pytest.approx(estimate([0, 4, 11])[3:])
 
 

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from evoq.analysis import neat
-from evoq.analysis.likeness import likeness
+from evoq.analysis.similarity import similarity
 from evoq.analysis.statistics import estimate
 from evoq.config.words import as_typed
 from evoq.studies import claims
@@ -35,7 +35,7 @@ def test_a_difference_has_welchs_interval():
 
 def test_claims_and_reports_have_the_same_intervals():
     maps = np.random.default_rng(0).normal(size=(12, 30)) + np.arange(30) / 10
-    found = likeness(np.corrcoef(maps), ["a"] * 5 + ["b"] * 7, "random")
+    found = similarity(np.corrcoef(maps), ["a"] * 5 + ["b"] * 7, "random")
     assert claims.correlation(np.corrcoef(maps), range(5))[2:] == found.between("a", "a")[5:]
     assert claims.correlation(np.corrcoef(maps), range(5), range(5, 12))[2:] == found.between("a", "b")[5:]
     assert claims.mean(maps[0])[2:] == estimate(maps[0])[3:]

@@ -12,6 +12,7 @@ from textual import events
 from textual.keys import _character_to_key
 
 import tui.app
+import tui.session
 from tests.tui import samples
 from tests.tui.terminal import TERMINALS
 from tui.app import Console
@@ -66,7 +67,7 @@ class User:
 
     async def refresh(self):
         """What the console does by itself every second."""
-        self.app.poll()
+        self.app.session.poll()
         await self.settle()
 
     async def sees(self, *texts, limit=60):
@@ -80,7 +81,7 @@ class User:
 @pytest.fixture
 def make_console(monkeypatch):
     monkeypatch.setattr(tui.app, "POLL_SECONDS", 3600)
-    monkeypatch.setattr(tui.app, "gauges", lambda: [Gauge("CPU", 0.5, "50%", "50% of 8")])
+    monkeypatch.setattr(tui.session, "gauges", lambda: [Gauge("CPU", 0.5, "50%", "50% of 8")])
 
     def make(colours="truecolor", ascii_only=False):
         monkeypatch.delenv("NO_COLOR", raising=False)

@@ -7,10 +7,12 @@ import numpy as np
 from evoq.config.resolve import validate
 from evoq.networks.graph import Graph, to_arrays
 from evoq.networks.layout import Layout
-from evoq.store.writer import Checkpoint, Writer
+from evoq.store.checkpoint import Checkpoint
+from evoq.store.writer import Writer
+from evoq.tasks.catalogue import open_task
 from evoq.tasks.mountain_car import MountainCar
-from evoq.tasks.pendulum import Pendulum
 
+PENDULUM = open_task("pendulum").info
 CRITIC, ACTOR = Layout.critic(3, (20, 10), 1), Layout.actor(3, (8,), 1)
 
 
@@ -22,7 +24,7 @@ def best(seed, done):
     return -200.0 - 10 * seed - 6000 // (done + 4)
 
 
-def begin(root, name, method="eq", seed=0, length=20, task=Pendulum.info, **settings):
+def begin(root, name, method="eq", seed=0, length=20, task=PENDULUM, **settings):
     """A queued run, which has a worker for as long as the writer is open."""
     length = {"episodes": length} if method == "ddpg" else {"generations": length, "episodes": 5}
     values = {"method": method, "seed": seed, "task": task.name, "population": 20, "actor": 8}
@@ -68,7 +70,7 @@ def save(root, name, method="eq", seed=0, length=20, done=None, without=(), **op
 
 
 POLE = replace(
-    Pendulum.info,
+    PENDULUM,
     name="CartPole-v1",
     observation_names=("x0", "x1", "x2"),
     action_low=(),

@@ -10,15 +10,16 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.widgets import Static
 
-from evoq.analysis.survey import MEASURES
+from evoq.analysis.measures import MEASURES
 from evoq.errors import Mistake
-from evoq.reports.tables import number
+from evoq.reports.tables import number, sizes
 from tui import actions
-from tui.background import Errand
-from tui.findings import Findings, find, matrix_of, order_of
-from tui.look import MUTED
+from tui.background import Loader
+from tui.models.analysis import AnalysisModel, analysis_model, matrix_of, order_of
 from tui.screens.dialogs import Ask
-from tui.screens.page import Study, after
+from tui.screens.page import SelectionPage, after
+from tui.session import Session
+from tui.terminal import MUTED, plain, spell
 from tui.widgets.fields import ChoiceField, TextField
 from tui.widgets.heatmap import Heatmap
 from tui.widgets.pager import Pager
@@ -27,10 +28,10 @@ MOST_UNASKED = 100
 """More runs than this are analysed only on request."""
 
 
-class Analysis(Study):
+class Analysis(SelectionPage):
     """Every two critics are correlated, over their Q-maps and over their training signals.
 
-    The tables set each group beside the published figures and beside random critics.
+    The tables set each group beside the published values and beside random critics.
     """
 
     CSS_PATH = "analysis.tcss"
@@ -38,7 +39,7 @@ class Analysis(Study):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("t", "tables", "tables", tooltip="Give the tables the whole screen, or give it back."),
         Binding("c", "cluster", "cluster", tooltip="Order the critics by cluster, or by group."),
-        Binding("m", "measure", "measure", tooltip="The next measure of likeness, in the second matrix."),
+        Binding("m", "measure", "measure", tooltip="The next measure of similarity, in the second matrix."),
         Binding("e", "export", "export", tooltip="Export a Markdown report, with figures and CSV files."),
         Binding("pagedown,j", "page(1)", key_display="PgUp PgDn", tooltip="Scroll the tables."),
         Binding("pageup,k", "page(-1)"),
@@ -46,14 +47,14 @@ class Analysis(Study):
         Binding("enter", "analyse", tooltip="Analyse again."),
     ]
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
         self.matrices = Heatmap(fine=True), Heatmap(fine=True, id="second")
         self.status, self.pager = Static(classes="line"), Pager(classes="panel")
-        self.findings: Findings | None = None
+        self.model: AnalysisModel | None = None
         self.measures, self.clustered, self.pair = list(MEASURES)[:2], False, (0, 0)
         self._orders: list[list[int]] = []
-        self._working = Errand(self, self._say)
+        self._working = Loader(self, self._say)
 
     def body(self) -> ComposeResult:
         for matrix in self.matrices:
@@ -63,69 +64,65 @@ class Analysis(Study):
             yield Horizontal(*self.matrices, id="matrices")
             yield self.pager
 
-    def outlook(self) -> tuple[object, ...]:
+    def inputs(self) -> tuple[object, ...]:
         """Only a new champion matters."""
-        return *((e.name, e.id, e.status, e.held_out) for e in self.console.chosen), self.console.labels
+        return *((e.name, e.id, e.status, e.held_out) for e in self.selection.chosen), self.selection.labels
 
     def load(self) -> None:
-        count = len(self.console.chosen)
+        count = len(self.selection.chosen)
         if 0 < count <= MOST_UNASKED:
             self.action_analyse()
         else:
             many = f"Press Enter to analyse all {count} runs, or p to pick some."
-            self._working.request(lambda: many if count else self.nothing_chosen, self._say)
+            self._working.refuse(many if count else self.nothing_chosen)
 
     def action_analyse(self) -> None:
-        if entries := self.console.chosen:
-            if self.findings is None:
+        if entries := self.selection.chosen:
+            if self.model is None:
                 self._say(f"Analysing {self.scope.lower()}…")
-            self.status.update(Text.assemble((self.look.spell("Analysing…"), "yellow")), layout=False)
-            self._working.request(partial(find, entries, self.console.labels, self.look), self._found)
+            self.status.update(plain("Analysing…", "yellow"), layout=False)
+            self._working.request(partial(analysis_model, entries, self.selection.labels), self._found)
 
-    def _say(self, statement: str) -> None:
-        self.findings = None
+    def _say(self, message: str) -> None:
+        self.model = None
         self.add_class("-empty")
         self.status.update("", layout=False)
-        self.matrices[0].caption("Analysis")
-        self.matrices[0].say(statement)
+        self.matrices[0].say(message, "Analysis")
 
-    def _found(self, findings: Findings) -> None:
-        count = len(findings.analysis.critics)
-        if self.findings is None or max(self.pair) >= count:
+    def _found(self, model: AnalysisModel) -> None:
+        count = len(model.analysis.critics)
+        if self.model is None or max(self.pair) >= count:
             self.pair = 0, min(1, count - 1)
-        self.findings = findings
+        self.model = model
         self.remove_class("-empty")
-        groups = ", ".join(
-            f"{group} ({len(numbers)})" for group, numbers in findings.analysis.members.items()
-        )
-        self.pager.border_title = Text(self.look.spell(f"{self.scope}: {groups}"))
-        self.pager.show(findings.blocks)
+        self.pager.border_title = plain(f"{self.scope}: {sizes(model.analysis)}")
+        self.pager.show(model.blocks)
         self._draw()
 
     def _draw(self) -> None:
-        if self.findings:
-            analysis = self.findings.analysis
+        if self.model:
+            analysis = self.model.analysis
             self._orders = [order_of(analysis, measure, self.clustered) for measure in self.measures]
             for matrix, measure, order in zip(self.matrices, self.measures, self._orders, strict=True):
-                how = " · clustered" * bool(self.clustered and analysis.measures[measure].clusters)
+                how = " · clustered" if self.clustered and analysis.measures[measure].clusters else ""
                 title = MEASURES[measure][0].upper() + MEASURES[measure][1:] + how
                 matrix.show(matrix_of(analysis, measure, order, title, most_named=self.size.height // 3))
-            self._point(self.findings)
+            self._point(self.model)
 
     def on_heatmap_pointed(self, event: Heatmap.Pointed) -> None:
-        if self.findings:
+        if self.model:
             order, (row, column) = self._orders[self.matrices.index(event.heatmap)], event.cursor
             self.pair = order[-1 - row], order[column]
-            self._point(self.findings)
+            self._point(self.model)
 
-    def _point(self, findings: Findings) -> None:
+    def _point(self, model: AnalysisModel) -> None:
         """Put both cursors on the same two critics, wherever each matrix has them."""
         for matrix, order in zip(self.matrices, self._orders, strict=True):
             matrix.point_at((len(order) - 1 - order.index(self.pair[0]), order.index(self.pair[1])))
-        a, b = (self.look.spell(findings.analysis.critics[n].name) for n in self.pair)
+        a, b = (spell(model.analysis.critics[n].name) for n in self.pair)
         line = Text.assemble((a, "bold"), " with ", (b, "bold"))
         for matrix, measure in zip(self.matrices, self.measures, strict=True):
-            line.append(f"  {self.look.spell(MEASURES[measure])} ", MUTED).append(number(matrix.reading))
+            line.append(f"  {spell(MEASURES[measure])} ", MUTED).append(number(matrix.reading))
         self.status.update(line, layout=False)
 
     def action_tables(self) -> None:
@@ -162,21 +159,17 @@ class Analysis(Study):
             TextField("file", "Figures go in a folder beside it.", "report.md"),
             ChoiceField("figures", "", FORMATS),
         ]
-        if self.console.chosen:
+        if self.selection.chosen:
             self.app.push_screen(Ask(f"Export a report on {self.scope.lower()}", fields, accept))
 
     def _export(self, path: Path, figures: str) -> None:
-        self.console.tell(f"Writing {path.name}…")
-        self.console.carry_out(
-            partial(actions.report, self.console.chosen, self.console.labels, path, figures)
-        )
+        self.session.tell(f"Writing {path.name}…")
+        self.session.carry_out(actions.report, self.selection.chosen, self.selection.labels, path, figures)
 
     def action_teach(self) -> None:
-        if self.findings:
-            runs = actions.subjects(self.console.chosen, self.console.labels)
-            launch = partial(
-                self.console.launch, ["teach", *runs, f"--runs={self.console.library.root}", "--detach"]
-            )
-            analysis = self.findings.analysis
+        if self.model:
+            runs = actions.run_arguments(self.selection.chosen, self.selection.labels)
+            launch = partial(self.session.launch, ["teach", *runs, f"--runs={self.session.root}", "--detach"])
+            analysis = self.model.analysis
             count = sum(map(len, analysis.members.values())) or len(analysis.critics)
             self.confirm("Teach", f"Start a run in which these {count} critics teach fresh actors?", launch)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, TypeVar
 
-from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
@@ -11,15 +10,17 @@ from textual.screen import ModalScreen
 from textual.widgets import Static
 
 from tui.background import reason
+from tui.session import Session
+from tui.terminal import plain
 from tui.widgets.bars import KeyBar
 from tui.widgets.fields import Field
-from tui.widgets.part import Part
 from tui.widgets.run_list import RunList
 
 T = TypeVar("T")
+Typed = dict[str, str]
 
 
-class Dialog(Part, ModalScreen[T | None]):
+class Dialog(ModalScreen[T | None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape,q", "dismiss", "close", tooltip="Close this window."),
         Binding("question_mark", "app.help"),
@@ -34,7 +35,7 @@ class Dialog(Part, ModalScreen[T | None]):
 
     def compose(self) -> ComposeResult:
         with Vertical(id="window") as window:
-            window.border_title = Text(self.look.spell(self.heading))
+            window.border_title = plain(self.heading)
             yield from self.body()
         yield KeyBar()
 
@@ -52,7 +53,7 @@ class Confirm(Dialog[bool]):
         self.question = question
 
     def body(self) -> ComposeResult:
-        yield Static(Text(self.look.spell(self.question)))
+        yield Static(plain(self.question))
         yield Static("\n[b]y[/] yes   [b]n[/] no")
 
 
@@ -61,9 +62,7 @@ class Ask(Dialog[Any]):
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "accept", "accept", priority=True)]
 
-    def __init__(
-        self, heading: str, fields: Sequence[Field], accept: Callable[[dict[str, str]], Any]
-    ) -> None:
+    def __init__(self, heading: str, fields: Sequence[Field], accept: Callable[[Typed], Any]) -> None:
         """`accept` takes the text of each field by name, and gives the window's result or raises."""
         super().__init__(heading)
         self.fields, self.accept = fields, accept
@@ -76,19 +75,19 @@ class Ask(Dialog[Any]):
         try:
             result = self.accept({field.key: field.text for field in self.query(Field)})
         except (ValueError, RuntimeError, OSError) as error:
-            self.query_one("#problem", Static).update(Text(self.look.spell(reason(error))))
+            self.query_one("#problem", Static).update(plain(reason(error)))
         else:
             self.dismiss(result)
 
 
 class Picker(Dialog[None]):
-    """Mark the runs to study. With none marked, all those that pass the filter count."""
+    """Mark the runs to look at. With none marked, all those that pass the filter count."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("enter,p", "dismiss", "done")]
 
-    def __init__(self) -> None:
+    def __init__(self, session: Session) -> None:
         super().__init__("Pick runs")
-        self.runs = RunList()
+        self.session, self.runs = session, RunList(session.selection)
 
     def compose(self) -> ComposeResult:
         yield self.runs
@@ -97,4 +96,4 @@ class Picker(Dialog[None]):
     def on_mount(self) -> None:
         self.runs.update()
         self.set_focus(self.runs.table)
-        self.console.changed.subscribe(self, lambda _: self.runs.update())
+        self.session.changed.subscribe(self, lambda _: self.runs.update())

@@ -12,6 +12,7 @@ from textual.widgets import Static
 
 from tui.screens.catalogue import PAGES
 from tui.screens.dialogs import Dialog
+from tui.terminal import plain, spell
 from tui.widgets.bars import bindings_of, key_name
 
 
@@ -34,7 +35,7 @@ class Help(Dialog[None]):
         table = Table.grid(padding=(0, 2))
         table.add_column(style="bold cyan", justify="right", no_wrap=True)
         for key, words in keys.items():
-            table.add_row(Text(self.look.spell(key)), Text(self.look.spell(words)))
+            table.add_row(plain(key), plain(words))
         with VerticalScroll():
-            yield Static(Text(self.look.spell(" ".join((self.subject.__doc__ or "").split())) + "\n"))
+            yield Static(Text(spell(" ".join((self.subject.__doc__ or "").split())) + "\n"))
             yield Static(table)

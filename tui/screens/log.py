@@ -6,9 +6,10 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import Log
 
-from tui.background import Errand
+from tui.background import Loader
 from tui.library import Entry
 from tui.screens.dialogs import Dialog
+from tui.terminal import spell
 from tui.widgets.run_view import log_of
 
 
@@ -21,7 +22,7 @@ class RunLog(Dialog[None]):
         super().__init__(f"Log of {entry.name}")
         self.entry = entry
         self._lines: list[str] | None = None
-        self._reading = Errand(self, lambda problem: self._show([problem]))
+        self._reading = Loader(self, lambda problem: self._show([problem]))
 
     def body(self) -> ComposeResult:
         yield Log()
@@ -40,4 +41,4 @@ class RunLog(Dialog[None]):
             known = []
         self._lines = lines
         if news := lines[len(known) :]:
-            log.write_lines(map(self.look.spell, news), scroll_end=log.is_vertical_scroll_end)
+            log.write_lines(map(spell, news), scroll_end=log.is_vertical_scroll_end)

@@ -5,31 +5,20 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar
 
-from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Container
 from textual.widgets import Static
 
 from evoq.analysis.maps import KINDS, Cut
-from tui.atlas import (
-    COLUMNS,
-    ROWS,
-    SLICES,
-    Plane,
-    Sheet,
-    Subject,
-    View,
-    sheets_of,
-    spannable,
-    subjects_of,
-    typed_cut,
-)
-from tui.background import Errand
-from tui.look import MUTED
+from tui.background import Loader
+from tui.models import maps
+from tui.models.maps import COLUMNS, ROWS, SLICES, CriticRef, Panel, Plane, View
 from tui.screens.dialogs import Ask
 from tui.screens.page import after
 from tui.screens.timeline import STEPPING, Timeline
+from tui.session import Session
+from tui.terminal import MUTED, plain
 from tui.widgets.fields import TextField
 from tui.widgets.figure import Axis
 from tui.widgets.heatmap import Grid, Heatmap
@@ -56,22 +45,14 @@ class Maps(Timeline):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("m", "kind(1)", "map", tooltip="Q, training signal, advantage, greedy action or its value."),
         Binding("M", "kind(-1)"),
-        Binding(
-            "right_square_bracket",
-            "shift(1)",
-            "slice",
-            key_display="[ ]",
-            tooltip="Step through ω, or whatever is held.",
-        ),
+        Binding("right_square_bracket", "shift(1)", "slice", key_display="[ ]", tooltip="Move what is held."),
         Binding("left_square_bracket", "shift(-1)"),
         *STEPPING,
         Binding("d", "dimensions", "axes", tooltip="Name the two dimensions, the action, and what is held."),
         Binding("n,pagedown", "turn(1)", "next", tooltip="The next critics; N is the previous."),
         Binding("N,pageup", "turn(-1)"),
         Binding("a", "actor", "actor", tooltip="Play back the first panel's actor."),
-        Binding(
-            "plus,equals_sign", "panels(1)", "panels", key_display="+ -", tooltip="More or fewer critics."
-        ),
+        Binding("plus,equals_sign", "panels(1)", "panels", key_display="+ -", tooltip="More or fewer maps."),
         Binding("minus", "panels(-1)"),
         Binding("x", "axis('x')", key_display="x y", tooltip="Put the next dimension across, or up."),
         Binding("y", "axis('y')"),
@@ -79,16 +60,16 @@ class Maps(Timeline):
         Binding("s", "scale", "scale", tooltip="One colour scale for all panels, or each its own."),
     ]
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
         self.view, self.first, self.wanted = View(), 0, 1
-        self.subjects: list[Subject] = []
+        self.critics: list[CriticRef] = []
         self.panels = [Heatmap() for _ in range(max(LAYOUTS))]
         self.status = Static(classes="line")
         self._choice: object = None
         self._shown = self.view, 1
         self._plane: Plane | None = None
-        self._listing = Errand(self, self.say)
+        self._listing = Loader(self, self.say)
 
     def body(self) -> ComposeResult:
         self.panels[0].can_focus = True
@@ -98,15 +79,15 @@ class Maps(Timeline):
         yield Container(*self.panels, id="panels")
 
     def load(self) -> None:
-        self._listing.request(partial(subjects_of, self.console.chosen), self._listed)
+        self._listing.request(partial(maps.critic_refs, self.selection.chosen), self._listed)
 
-    def _listed(self, subjects: list[Subject]) -> None:
-        self.subjects, marked = subjects, self.console.marked
-        choice = frozenset(marked) or self.console.focal
+    def _listed(self, critics: list[CriticRef]) -> None:
+        self.critics, marked = critics, self.selection.marked
+        choice = frozenset(marked) or self.selection.focal
         if choice != self._choice:
-            names = [subject.entry.name for subject in subjects]
+            names = [critic.entry.name for critic in critics]
             self.first = names.index(choice) if isinstance(choice, str) and choice in names else 0
-            self._choice, self.wanted = choice, len(subjects) if marked else 1
+            self._choice, self.wanted = choice, len(critics) if marked else 1
         self.request()
 
     @property
@@ -118,42 +99,39 @@ class Maps(Timeline):
     @property
     def count(self) -> int:
         """The fewest panels that hold the critics wanted, as far as they fit."""
-        return next(
-            (n for n in self._fitting if n >= min(self.wanted, len(self.subjects))), self._fitting[-1]
-        )
+        wanted = min(self.wanted, len(self.critics))
+        return next((n for n in self._fitting if n >= wanted), self._fitting[-1])
 
     def on_resize(self) -> None:
-        if self.subjects:
+        if self.critics:
             self.request()
 
     def request(self) -> None:
-        if not self.subjects:
-            self.drawing.request(lambda: self.nothing_chosen, self.say)
+        if not self.critics:
+            self.drawing.refuse(self.nothing_chosen)
             return
-        self.first = max(min(self.first, len(self.subjects) - self.count), 0)
-        shown, view = (
-            self.subjects[self.first : self.first + self.count],
-            self.view._replace(moment=self.moment),
-        )
-        self.drawing.request(partial(sheets_of, shown, view), partial(self._show, view))
+        self.first = max(min(self.first, len(self.critics) - self.count), 0)
+        shown, view = self.critics[self.first :][: self.count], self.view._replace(moment=self.moment)
+        self.drawing.request(partial(maps.panels_of, shown, view), partial(self._show, view))
 
-    def say(self, statement: str) -> None:
-        self._show(self.view, [Sheet("Maps", statement, [])])
+    def say(self, message: str) -> None:
+        self._show(self.view, [Panel("Maps", message, [])])
 
-    def _show(self, view: View, sheets: list[Sheet]) -> None:
-        self.moments = max((sheet.moments for sheet in sheets), key=len)
+    def _show(self, view: View, contents: list[Panel]) -> None:
+        self.moments = max((each.moments for each in contents), key=len)
         styles = self.query_one("#panels").styles
-        styles.grid_size_columns, styles.grid_size_rows = LAYOUTS[min(n for n in LAYOUTS if n >= len(sheets))]
+        styles.grid_size_columns, styles.grid_size_rows = LAYOUTS[
+            min(n for n in LAYOUTS if n >= len(contents))
+        ]
         for n, panel in enumerate(self.panels):
-            panel.display = n < len(sheets)
-        for panel, (title, content, *_) in zip(self.panels, sheets, strict=False):
-            panel.caption(title)
+            panel.display = n < len(contents)
+        for panel, (title, content, *_) in zip(self.panels, contents, strict=False):
             if isinstance(content, Grid):
                 panel.show(content)
             else:
-                panel.say(content)
-        self._shown = view, len(sheets)
-        self._plane = next((sheet.plane for sheet in sheets if sheet.plane), None)
+                panel.say(content, title)
+        self._shown = view, len(contents)
+        self._plane = next((each.plane for each in contents if each.plane), None)
         self._describe()
 
     def _describe(self) -> None:
@@ -163,14 +141,13 @@ class Maps(Timeline):
         if panel and (grid := panel.grid) and (plane := self._plane):
             row, column = panel.cursor
             x, y = grid.x.at(column / (COLUMNS - 1)), grid.y.at(row / (ROWS - 1))
-            title, facts = plane.title, [plane.held] * bool(plane.held)
-            facts += [_coordinate(grid.x, x), _coordinate(grid.y, y)]
-        last = f"-{self.first + count}" * (count > 1)
-        aside = [f"{self.first + 1}{last} of {len(self.subjects)}", *["one scale"] * view.shared_scale]
-        line = Text.assemble((title[0].upper() + title[1:], "bold"), "  ", self.look.spell("  ".join(facts)))
-        self.status.update(
-            line.append("  " + " · ".join(aside), MUTED) if self.subjects else "", layout=False
+            title, facts = plane.title, [plane.held, _coordinate(grid.x, x), _coordinate(grid.y, y)]
+        last = f"-{self.first + count}" if count > 1 else ""
+        aside = (
+            f"  {self.first + 1}{last} of {len(self.critics)}{' · one scale' if view.shared_scale else ''}"
         )
+        line = plain(title[0].upper() + title[1:], "bold") + plain("  " + "  ".join(filter(None, facts)))
+        self.status.update(line.append(aside, MUTED) if self.critics else "", layout=False)
 
     def on_heatmap_pointed(self, event: Heatmap.Pointed) -> None:
         for panel in self.panels:
@@ -189,7 +166,7 @@ class Maps(Timeline):
         if self._plane and self._plane.held:
             self._look_at(self.view._replace(shift=min(max(self.view.shift + by, -SLICES // 2), SLICES // 2)))
         else:
-            self.console.tell("This map is not a slice. Press m for one that is.")
+            self.session.tell("This map is not a slice. Press m for one that is.")
 
     def _cut(self, cut: Cut | None) -> None:
         if cut:
@@ -198,7 +175,7 @@ class Maps(Timeline):
     def action_axis(self, which: str) -> None:
         if plane := self._plane:
             cut, other = self.view.cut, "y" if which == "x" else "x"
-            words = [axis.word for axis in spannable(plane.dimensions, self.view)]
+            words = [axis.word for axis in maps.spannable(plane.dimensions, self.view)]
             # The cut may be ahead of the picture.
             now, taken = (
                 getattr(cut if getattr(cut, name) in words else plane, name) for name in (which, other)
@@ -214,11 +191,11 @@ class Maps(Timeline):
             cut = self.view.cut
             self._cut(replace(cut, action=after(words, cut.action or cut.y or cut.x or "")))
         else:
-            self.console.tell("There is no other action here.")
+            self.session.tell("There is no other action here.")
 
     def action_dimensions(self) -> None:
         if not (plane := self._plane):
-            self.console.tell("There is no map here.")
+            self.session.tell("There is no map here.")
             return
         cut, dimensions = self.view.cut, plane.dimensions
         words, actions = ([axis.word for axis in some] for some in (dimensions.axes, dimensions.actions))
@@ -235,7 +212,8 @@ class Maps(Timeline):
             if key != "action" or len(actions) > 1
         ]
         fields.append(TextField("hold", "DIM=VALUE ...: what is held.", holds))
-        self.app.push_screen(Ask("Dimensions", fields, partial(typed_cut, plane, self.view.kind)), self._cut)
+        accept = partial(maps.typed_cut, plane, self.view.kind)
+        self.app.push_screen(Ask("Dimensions", fields, accept), self._cut)
 
     def action_turn(self, by: int) -> None:
         self.first += by * self.count
@@ -252,5 +230,5 @@ class Maps(Timeline):
     def action_actor(self) -> None:
         from tui.screens.playback import Playback
 
-        if self.subjects:
-            self.app.push_screen(Playback(self.subjects[self.first].entry))
+        if self.critics:
+            self.app.push_screen(Playback(self.critics[self.first].entry))

@@ -12,10 +12,11 @@ from textual.widgets import Static
 from evoq.analysis.neat import METHODS
 from evoq.config.words import score
 from tui.library import Entry
-from tui.lineage import Charts, Portrait, portrait_of
-from tui.look import MUTED
+from tui.models.neat import Charts, NeatModel, neat_model
 from tui.screens.page import after
 from tui.screens.timeline import STEPPING, Timeline
+from tui.session import Session
+from tui.terminal import MUTED, spell
 from tui.widgets.chart import Chart
 from tui.widgets.figure import Figure
 from tui.widgets.heatmap import Heatmap
@@ -42,13 +43,13 @@ class Neat(Timeline):
         Binding("N,pageup", "turn(-1)"),
     ]
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
         self.view, self.status, self.notice = VIEWS[0], Static(classes="line"), Figure(id="notice")
         self.network, self.values, self.policy = Network(), Heatmap(True, id="values"), PatchMap(True)
         self.species, self.baldwin = PatchMap(), Chart()
         self.entries: list[Entry] = []
-        self.portrait: Portrait | None = None
+        self.model: NeatModel | None = None
         self._wanted: str | None = None
         self._choice: object = None
 
@@ -60,9 +61,9 @@ class Neat(Timeline):
         yield Horizontal(self.species, self.baldwin, id="history")
 
     def load(self) -> None:
-        self.entries = [entry for entry in self.console.chosen if entry.method in METHODS]
-        if (choice := (self.console.current, *self.console.marked)) != self._choice:
-            self._choice, self._wanted, self.moment = choice, self.console.focal, None
+        self.entries = [entry for entry in self.selection.chosen if entry.method in METHODS]
+        if (choice := (self.selection.current, *self.selection.marked)) != self._choice:
+            self._choice, self._wanted, self.moment = choice, self.selection.focal, None
         self.request()
 
     @property
@@ -72,43 +73,41 @@ class Neat(Timeline):
     def request(self) -> None:
         if self.entries:
             self._wanted = (entry := self.entries[self.place]).name
-            self.drawing.request(partial(portrait_of, entry, self.moment), self._show)
+            self.drawing.request(partial(neat_model, entry, self.moment), self._show)
         else:
             others = (
                 f"This screen is for runs of {', '.join(METHODS)}, and none is chosen. "
                 "Press p to pick one, 2 to start one, or 4 for maps of critics."
             )
-            statement = others if self.console.chosen else self.nothing_chosen
-            self.drawing.request(lambda: statement, self.say)
+            self.drawing.refuse(others if self.selection.chosen else self.nothing_chosen)
 
-    def say(self, statement: str) -> None:
-        self.portrait, self.moments = None, []
-        self.notice.say(statement)
+    def say(self, message: str) -> None:
+        self.model, self.moments = None, []
+        self.notice.say(message)
         self._arrange()
 
-    def _show(self, portrait: Portrait) -> None:
-        before, self.portrait, self.moments = self.portrait, portrait, list(portrait.kept)
-        if before and before.entry.name != portrait.entry.name:
+    def _show(self, model: NeatModel) -> None:
+        before, self.model, self.moments = self.model, model, list(model.kept)
+        if before and before.entry.name != model.entry.name:
             self.network.unit = None
-        charts = portrait.charts
+        charts = model.charts
         values, policy = charts[:2] if isinstance(charts, Charts) else (charts, charts)
         for panel, title, content in (
-            (self.network, "Network", portrait.network),
+            (self.network, "Network", model.network),
             (self.values, "Values", values),
             (self.policy, "Choices", policy),
-            (self.species, "Species", portrait.species),
-            (self.baldwin, "Baldwin", portrait.baldwin),
+            (self.species, "Species", model.species),
+            (self.baldwin, "Baldwin", model.baldwin),
         ):
             if isinstance(content, str):
-                panel.caption(title)
-                panel.say(content)
+                panel.say(content, title)
             else:
                 panel.show(content)  # type: ignore[arg-type]
         self.policy.point_at(self.values.cursor)
-        moved = not before or (before.entry.name, before.done) != (portrait.entry.name, portrait.done)
-        browsing = self.species.has_focus and portrait.entry.active and self.moment is None
+        moved = not before or (before.entry.name, before.done) != (model.entry.name, model.done)
+        browsing = self.species.has_focus and model.entry.active and self.moment is None
         if moved and not browsing:
-            self._mark(portrait.done)
+            self._mark(model.done)
         self._arrange()
 
     def _mark(self, done: int | None) -> None:
@@ -119,15 +118,14 @@ class Neat(Timeline):
             self.species.point_at((self.species.cursor[0], grid.x.cell(done or grid.x.high, columns)))
 
     def _arrange(self) -> None:
-        portrait, view = self.portrait, self.view if self.portrait else None
-        evolves = portrait is not None and portrait.entry.method != "qlearning"
-        self.notice.display = not portrait
+        model, view = self.model, self.view if self.model else None
+        evolves = model is not None and model.entry.method != "qlearning"
+        self.notice.display = not model
         self.network.display = view in ("all", "network")
         self.values.display = self.policy.display = view in ("all", "maps")
         self.query_one("#champion").display = view in ("all", "network", "maps")
-        self.query_one("#history").display = self.species.display = view == "history" or (
-            view == "all" and evolves
-        )
+        self.species.display = view == "history" or (view == "all" and evolves)
+        self.query_one("#history").display = self.species.display
         shown = [panel for panel in (self.values, self.network, self.species) if panel.display]
         if self.focused not in shown:
             self.set_focus(next(iter(shown), None))
@@ -135,17 +133,17 @@ class Neat(Timeline):
 
     def _describe(self) -> None:
         line = Text()
-        if portrait := self.portrait:
-            entry, facts = portrait.entry, []
-            if portrait.done is not None:
-                facts.append(f"{entry.unit} {portrait.done}")
-            elif not isinstance(portrait.network, str):
+        if model := self.model:
+            entry, facts = model.entry, []
+            if model.done is not None:
+                facts.append(f"{entry.unit} {model.done}")
+            elif not isinstance(model.network, str):
                 facts.append(f"champion {score(entry.fitness)}")
-            if isinstance(portrait.charts, Charts) and self.values.display:
-                facts.append(portrait.charts.place(*self.values.cursor))
-            aside = f"{self.place + 1} of {len(self.entries)} · {entry.status} · {portrait.variant}"
-            line.append(self.look.spell(entry.name), "bold").append(self.look.spell(f"  {'  '.join(facts)}"))
-            line.append(self.look.spell(f"  {aside} on {entry.task}"), MUTED)
+            if isinstance(model.charts, Charts) and self.values.display:
+                facts.append(model.charts.place(*self.values.cursor))
+            aside = f"{self.place + 1} of {len(self.entries)} · {entry.status} · {model.variant}"
+            line.append(spell(entry.name), "bold").append(spell(f"  {'  '.join(facts)}"))
+            line.append(spell(f"  {aside} on {entry.task}"), MUTED)
         self.status.update(line, layout=False)
 
     def on_heatmap_pointed(self, event: Heatmap.Pointed) -> None:

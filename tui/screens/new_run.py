@@ -12,15 +12,17 @@ from textual.containers import Vertical, VerticalScroll
 from textual.widget import Widget
 from textual.widgets import Button, Static
 
+from evoq.analysis.groups import listing
 from evoq.config.actor_critic import STRATEGIES
 from evoq.config.catalogue import METHODS, settings_class
 from evoq.config.task_names import TASKS
 from evoq.config.words import as_typed
 from evoq.devices.placement import BACKENDS
 from evoq.errors import Failure, Mistake
-from tui.actions import listing
-from tui.draft import Draft, blamed
+from tui.models.new_run import Draft
 from tui.screens.page import Page
+from tui.session import Session
+from tui.terminal import plain, spell
 from tui.widgets.fields import ChoiceField, Field, TextField
 
 _OPTIONS = {"seeds": "0", "name": "", "device": "auto", "backend": "auto"}
@@ -44,9 +46,9 @@ class NewRun(Page):
         Binding("escape", "app.go('Runs')", "back", tooltip="Back to the runs. The form keeps its values."),
     ]
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.draft = Draft(self.console.library.root, next(iter(METHODS)))
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.draft = Draft(self.session.root, next(iter(METHODS)))
         self.fields: dict[str, Field] = {}
         self._made: dict[tuple[str, tuple[str, ...]], Field] = {}
         self._drafts = {self.draft.method: self.draft}
@@ -74,16 +76,14 @@ class NewRun(Page):
         self.call_next(self._lay_out)
 
     def update(self) -> None:
-        template, self.console.template = self.console.template, None
+        template, self.session.template = self.session.template, None
         if template and template.method not in METHODS:
-            self.console.tell(
-                f"{template.name} was not made by `evoq run`, so it cannot be copied.", "warning"
-            )
+            self.session.tell(f"Only runs of `evoq run` can be copied, not {template.name}.", "warning")
         elif template:
             try:
                 self.draft = self._drafts[template.method] = Draft.like(self.draft.root, template.run.config)
             except (Failure, Mistake) as error:
-                self.console.complain(str(error))
+                self.session.complain(error)
             self.call_later(self._lay_out)
         elif self.fields:
             self._review()
@@ -113,9 +113,8 @@ class NewRun(Page):
         literal = get_args(spec.annotation) if get_origin(spec.annotation) is Literal else ()
         choices = tuple(map(as_typed, (False, True) if spec.annotation is bool else literal))
         if (name, choices) not in self._made:
-            typed = TextField(
-                name, "", suggestions={"task": list(TASKS), "strategy": list(STRATEGIES)}.get(name, ())
-            )
+            suggestions = {"task": list(TASKS), "strategy": list(STRATEGIES)}.get(name, ())
+            typed = TextField(name, "", suggestions=suggestions)
             self._made[name, choices] = ChoiceField(name, "", choices) if choices else typed
         field = self._made[name, choices]
         field.about = f"{', '.join(TASKS)} or a Gymnasium id." if name == "task" else spec.description or ""
@@ -144,15 +143,15 @@ class NewRun(Page):
 
     def _review(self) -> None:
         settings, problems, names = self.draft.review()
-        usual = _OPTIONS | {"name": "".join(names[:1]) + ", ..." * (len(names) > 1)} | self.draft.options
+        usual = _OPTIONS | {"name": f"{names[0]}, ..." if names[1:] else "".join(names)} | self.draft.options
         for name, field in (self.options | self.fields).items():
             field.flag(problems.get(name, ""))
             field.usual(usual[name] if name in usual else as_typed(settings[name]))
         self.method.flag("")
-        command = Text.assemble(("$ ", "bright_black"), self.look.spell(self.command))
+        command = Text.assemble(("$ ", "bright_black"), spell(self.command))
         self.query_one("#command", Static).update(command)
         label = f"Put right: {listing(list(problems))}" if problems else f"Start {listing(names, 2)}"
-        self.query_one(Button).label = Text(self.look.spell(label))
+        self.query_one(Button).label = plain(label)
         self._explain()
 
     @property
@@ -167,9 +166,7 @@ class NewRun(Page):
         field = self.focused.parent if self.focused else None
         words = Text("Runs wait in the queue for a free core or GPU, and go on when you quit.")
         if isinstance(field, Field):
-            words = Text.assemble(
-                (self.look.spell(field.problem or field.about), "red" * bool(field.problem))
-            )
+            words = plain(field.problem, "red") if field.problem else plain(field.about)
         self.query_one("#about", Static).update(words, layout=False)
 
     def action_submit(self) -> None:
@@ -184,20 +181,19 @@ class NewRun(Page):
     def action_start(self) -> None:
         if problems := self.draft.review().problems:
             self._review()
-            self.set_focus(
-                next(f.editor for name, f in (self.options | self.fields).items() if name in problems)
-            )
+            fields = self.options | self.fields
+            self.set_focus(next(field.editor for name, field in fields.items() if name in problems))
         else:
-            self.console.launch(self.draft.arguments(), self._refused)
+            self.session.launch(self.draft.arguments(), self._refused)
 
-    def _refused(self, problem: str) -> None:
+    def _refused(self, error: Exception) -> None:
         """Only `evoq run` can tell whether the task exists and the run fits the machine."""
         fields = self.options | self.fields
-        if name := blamed(problem, fields):
-            fields[name].flag(problem)
+        if name := next((name for name in getattr(error, "fields", ()) if name in fields), None):
+            fields[name].flag(str(error))
             self.set_focus(fields[name].editor)
             self._explain()
-        self.console.complain(problem)
+        self.session.complain(error)
 
     async def action_reset(self) -> None:
         self.draft.typed.clear()
@@ -205,4 +201,4 @@ class NewRun(Page):
 
     def action_copy(self) -> None:
         self.app.copy_to_clipboard(self.command)
-        self.console.tell("The command was sent to the terminal's clipboard.")
+        self.session.tell("The command was sent to the terminal's clipboard.")

@@ -4,23 +4,23 @@ from functools import partial
 from typing import ClassVar
 
 import numpy as np
-from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
 from textual.widgets import Static
 
 from evoq.tasks.base import held_out_states
-from evoq.tasks.pendulum import Pendulum
-from tui.background import Errand
+from evoq.tasks.catalogue import open_task
+from tui.background import Loader
 from tui.episode import Episodes, play
 from tui.library import Entry
 from tui.screens.dialogs import Dialog
+from tui.terminal import plain
 from tui.widgets.chart import Chart, Plot, Series
 from tui.widgets.pendulum import PendulumView
 
 STEP_SECONDS = 0.05
-STARTS = np.vstack([[np.pi, 0.0], held_out_states(Pendulum())[:19]])
+STARTS = np.vstack([[np.pi, 0.0], held_out_states(open_task("pendulum"))[:19]])
 
 
 class Playback(Dialog[None]):
@@ -51,11 +51,11 @@ class Playback(Dialog[None]):
 
     def on_mount(self) -> None:
         self._clock = self.set_interval(STEP_SECONDS, self._tick, pause=True)
-        Errand(self, self._refuse).request(partial(play, self.entry.run, STARTS), self._loaded)
+        Loader(self, self._refuse).request(partial(play, self.entry.run, STARTS), self._loaded)
 
-    def _refuse(self, statement: str) -> None:
+    def _refuse(self, message: str) -> None:
         self.query_one("#charts").display = False
-        self.pendulum.say(statement)
+        self.pendulum.say(message)
 
     def _loaded(self, episodes: Episodes) -> None:
         self.episodes = episodes
@@ -79,11 +79,11 @@ class Playback(Dialog[None]):
     def _tick(self) -> None:
         if self.playing:
             self._go_to(self.step + 1)
-            self._play(self.step < Pendulum.info.horizon - 1)
+            self._play(self.step < open_task("pendulum").info.horizon - 1)
 
     def _go_to(self, step: int) -> None:
         if self.episodes:
-            self.step = min(max(step, 0), Pendulum.info.horizon - 1)
+            self.step = min(max(step, 0), open_task("pendulum").info.horizon - 1)
             theta, omega, action, _ = (values[self.step, self.start] for values in self.episodes)
             rewards = self.episodes.reward[:, self.start]
             self.pendulum.show(theta, action)
@@ -92,10 +92,10 @@ class Playback(Dialog[None]):
             where = f"start {self.start + 1}  step {self.step + 1:3}"
             state = f"θ {theta:z5.2f}  ω {omega:z5.2f}  a {action:z5.2f}"
             total = f"return {rewards[: self.step + 1].sum():z.0f} of {rewards.sum():z.0f}"
-            self.status.update(Text(self.look.spell(f"{where}  {state}  {total}")), layout=False)
+            self.status.update(plain(f"{where}  {state}  {total}"), layout=False)
 
     def action_pause(self) -> None:
-        if self.step == Pendulum.info.horizon - 1:
+        if self.step == open_task("pendulum").info.horizon - 1:
             self.action_start(0)
         else:
             self._play(not self.playing)

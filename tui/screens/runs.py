@@ -9,6 +9,7 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.widgets import Static
 
+from evoq.analysis.groups import listing
 from evoq.errors import Mistake
 from evoq.store.folders import with_own_runs
 from evoq.store.run import Run
@@ -17,6 +18,8 @@ from tui.background import attempt
 from tui.library import Entry
 from tui.screens.dialogs import Ask
 from tui.screens.page import Page
+from tui.session import Session
+from tui.terminal import spell
 from tui.widgets.bars import KeyBar
 from tui.widgets.fields import TextField
 from tui.widgets.run_list import RunList
@@ -55,14 +58,12 @@ class Runs(Page):
         Binding("escape", "step_back", tooltip="Clear the filter; then close the run; then clear the marks."),
     ]
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.runs, self.view = RunList(), RunView()
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.runs, self.view = RunList(self.selection), RunView()
 
     def body(self) -> ComposeResult:
-        yield Static(
-            Content.from_markup(WELCOME, folder=self.look.spell(self.console.library.root)), id="welcome"
-        )
+        yield Static(Content.from_markup(WELCOME, folder=spell(self.session.root)), id="welcome")
         yield self.runs
         yield self.view
 
@@ -70,10 +71,10 @@ class Runs(Page):
         return KeyBar(self.runs)
 
     def update(self) -> None:
-        self.set_class(not self.console.entries, "-empty")
+        self.set_class(not self.selection.entries, "-empty")
         self.runs.update()
         self.query_one(KeyBar).refresh()
-        if self.focused is None and self.console.entries:
+        if self.focused is None and self.selection.entries:
             self.set_focus(self.runs.table)
 
     def on_run_list_changed(self) -> None:
@@ -93,42 +94,41 @@ class Runs(Page):
 
     @property
     def targets(self) -> list[Entry]:
-        marked = [entry for entry in self.console.entries if entry.name in self.console.marked]
+        marked = [entry for entry in self.selection.entries if entry.name in self.selection.marked]
         return marked or ([self.runs.table.row] if self.runs.table.row else [])
 
     def action_open(self) -> None:
-        if self.console.entries:
+        if self.selection.entries:
             self.toggle_class("-open")
-        elif self.console.scanned:
-            self.console.launch(["run", "eq", "--detach", f"--runs={self.console.library.root}"])
+        elif self.session.scanned:
+            self.session.launch(["run", "eq", "--detach", f"--runs={self.session.root}"])
 
     def action_step_back(self) -> None:
         if self.has_class("-open"):
             self.remove_class("-open")
         else:
-            self.console.marked.clear()
+            self.selection.marked.clear()
             self.update()
 
     def action_metric(self) -> None:
         self.view.next_metric()
 
     def action_stop(self) -> None:
-        live = [entry for entry in self.targets if entry.active]
-        if live:
-            self.console.carry_out(partial(actions.stop, live))
+        if live := [entry for entry in self.targets if entry.active]:
+            self.session.carry_out(actions.stop, live)
         else:
-            self.console.tell("Only a running or queued run can be stopped.", "warning")
+            self.session.tell("Only a running or queued run can be stopped.", "warning")
 
     def action_resume(self) -> None:
         idle = [entry for entry in self.targets if not entry.active]
         if unfinished := [entry for entry in idle if entry.status != "finished" or entry.is_study]:
-            self.console.carry_out(partial(actions.resume, unfinished, self.console.library.root))
+            self.session.carry_out(actions.resume, unfinished, self.session.root)
         elif len({entry.unit for entry in idle}) == 1:
             self._lengthen(idle)
         elif idle:
-            self.console.tell("These have finished. Lengthen the runs of one method at a time.", "warning")
+            self.session.tell("These have finished. Lengthen the runs of one method at a time.", "warning")
         else:
-            self.console.tell("Only a run that has stopped or ended can be resumed.", "warning")
+            self.session.tell("Only a run that has stopped or ended can be resumed.", "warning")
 
     def _lengthen(self, entries: list[Entry]) -> None:
         setting, longest = f"{entries[0].unit}s", max(entry.total for entry in entries)
@@ -137,23 +137,21 @@ class Runs(Page):
             if not re.fullmatch(r"[0-9]{1,10}", typed[setting]) or int(typed[setting]) <= longest:
                 raise Mistake(f"give a whole number of {setting} above {longest}")
             change = f"--set={setting}={typed[setting]}"
-            self.console.carry_out(partial(actions.resume, entries, self.console.library.root, change))
+            self.session.carry_out(actions.resume, entries, self.session.root, change)
 
         field = TextField(setting, f"In all; {longest} are done.", str(2 * longest))
-        self.app.push_screen(
-            Ask(f"Lengthen {actions.listing([e.name for e in entries], 2)}", [field], accept)
-        )
+        self.app.push_screen(Ask(f"Lengthen {listing([e.name for e in entries], 2)}", [field], accept))
 
     def action_remove(self) -> None:
         if live := [entry.name for entry in self.targets if entry.active]:
-            self.console.tell(f"Stop {actions.listing(live)} first, with x.", "warning")
+            self.session.tell(f"Stop {listing(live)} first, with x.", "warning")
         elif runs := [entry.run for entry in self.targets]:
-            self.run_worker(attempt(partial(with_own_runs, runs), self._offer_removal, self.console.complain))
+            self.run_worker(attempt(partial(with_own_runs, runs), self._offer_removal, self.session.complain))
 
     def _offer_removal(self, doomed: list[Run]) -> None:
-        question = f"Remove {actions.listing([run.name for run in doomed], 12)}? It cannot be undone."
-        remove = partial(self.console.carry_out, partial(actions.delete, doomed))
-        self.confirm(f"Remove {len(doomed)} run{'s' * (len(doomed) > 1)}", question, remove)
+        question = f"Remove {listing([run.name for run in doomed], 12)}? It cannot be undone."
+        remove = partial(self.session.carry_out, actions.delete, doomed)
+        self.confirm(f"Remove {len(doomed)} {'runs' if len(doomed) > 1 else 'run'}", question, remove)
 
     def action_log(self) -> None:
         from tui.screens.log import RunLog
@@ -163,22 +161,22 @@ class Runs(Page):
 
     def action_copy(self) -> None:
         if entry := self.runs.table.row:
-            self.console.template = entry
-            self.console.action_go("New run")
+            self.session.template = entry
+            self.session.go("New run")
 
     def action_limits(self) -> None:
         from evoq.jobs.limits import Limits, read_limits, set_limits
 
-        root = self.console.library.root
+        root = self.session.root
 
         def accept(typed: dict[str, str]) -> None:
             set_limits(root, typed)
-            self.console.tell("The limits are saved. Waiting runs follow them.")
+            self.session.tell("The limits are saved. Waiting runs follow them.")
 
         try:
             limits = read_limits(root)
         except (Mistake, OSError) as error:
-            self.console.complain(str(error))
+            self.session.complain(str(error))
             return
         fields = [TextField(key, Limits.model_fields[key].description or "", str(n)) for key, n in limits]
         self.app.push_screen(Ask("Limits of the queue", [f.add_class("number") for f in fields], accept))

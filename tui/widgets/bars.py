@@ -1,8 +1,7 @@
 """The first and last lines of the screen."""
 
 from collections import Counter
-from collections.abc import Iterable
-from typing import cast
+from collections.abc import Iterable, Sequence
 
 from rich.style import Style
 from rich.text import Text
@@ -11,9 +10,9 @@ from textual.screen import ModalScreen
 from textual.widget import Widget
 from textual.widgets import Input
 
-from tui.look import MUTED, STATUS_STYLES
-from tui.screens.catalogue import PAGES
-from tui.widgets.part import Part
+from tui.library import Entry
+from tui.machine import Gauge
+from tui.terminal import MUTED, STATUS_STYLES, spell
 
 _KEY_NAMES = {"question_mark": "?", "slash": "/", "escape": "esc"}
 
@@ -44,7 +43,7 @@ def _spread(left: Text, right: Text, width: int) -> Text:
     return Text.assemble(left, " " * (width - left.cell_len - right.cell_len), right, no_wrap=True)
 
 
-class Bar(Part, Widget):
+class Bar(Widget):
     ALLOW_SELECT = False
 
     def on_mount(self) -> None:
@@ -54,9 +53,18 @@ class Bar(Part, Widget):
 class TopBar(Bar):
     """The screens, and how busy the machine is."""
 
+    def __init__(self, titles: Iterable[str]) -> None:
+        super().__init__()
+        self._titles = titles
+        self.show([], [])
+
+    def show(self, entries: Sequence[Entry], gauges: Sequence[Gauge]) -> None:
+        self._entries, self._gauges = entries, gauges
+        self.refresh()
+
     def render(self) -> Text:
-        tabs = Text.assemble((" evoq " * (self.size.width >= 100), "bold cyan"))
-        for n, title in enumerate(PAGES, 1):
+        tabs = Text.assemble((" evoq " if self.size.width >= 100 else "", "bold cyan"))
+        for n, title in enumerate(self._titles, 1):
             here = title == self.app.current_mode
             tab = Text.assemble((f" {n} ", "" if here else "cyan"), f"{title} ")
             tab.stylize("bold reverse cyan" if here else "")
@@ -65,11 +73,11 @@ class TopBar(Bar):
         return _spread(tabs, _fitting(self._readings(), self.size.width - tabs.cell_len), self.size.width)
 
     def _readings(self) -> Iterable[Text]:
-        counts = Counter(e.status for e in self.console.entries if e.active and not e.is_study)
+        counts = Counter(e.status for e in self._entries if e.active and not e.is_study)
         for status, count in sorted(counts.items(), reverse=True):
             yield Text(f" {count} {status} ", STATUS_STYLES[status])
         wide = self.size.width >= 130
-        for gauge in self.console.gauges:
+        for gauge in self._gauges:
             style = "yellow" if gauge.share > 0.9 else ""
             yield Text.assemble(
                 (f" {gauge.label} ", MUTED), (gauge.long if wide else gauge.short, style), " "
@@ -79,8 +87,8 @@ class TopBar(Bar):
 class KeyBar(Bar):
     """The screen's main keys, as far as they fit. The way to the rest always does."""
 
-    def __init__(self, *others: Part) -> None:
-        """The keys of `others` come before the screen's."""
+    def __init__(self, *others: Widget) -> None:
+        """The keys of `others` come first. A widget or screen may say whether an action `applies` now."""
         super().__init__()
         self._others = others
 
@@ -91,13 +99,14 @@ class KeyBar(Bar):
         self.refresh()
 
     def render(self) -> Text:
-        typing = isinstance(self.screen.focused, Input)  # then letters are text
+        typing = isinstance(self.screen.focused, Input)  # Then letters are text.
         hints: dict[str, Text] = {}
-        for node in (*self._others, cast(Part, self.screen)):
+        for node in (*self._others, self.screen):
+            applies = getattr(node, "applies", lambda action: True)
             for binding in bindings_of(node):
                 name, key = key_name(binding), binding.key.split(",")[0]
                 is_text = typing and (len(name) == 1 or name == "space")
-                if binding.description and node.applies(binding.action) and not is_text:
+                if binding.description and applies(binding.action) and not is_text:
                     hints.setdefault(name, self._hint(name, binding.description, key))
         always = Text() if typing else self._hint("?", "help", "question_mark")
         if not isinstance(self.screen, ModalScreen):
@@ -105,6 +114,6 @@ class KeyBar(Bar):
         return _spread(_fitting(hints.values(), self.size.width - always.cell_len), always, self.size.width)
 
     def _hint(self, name: str, words: str, key: str) -> Text:
-        hint = Text.assemble((f" {self.look.spell(name)}", "bold cyan"), f" {self.look.spell(words)} ")
+        hint = Text.assemble((f" {spell(name)}", "bold cyan"), f" {spell(words)} ")
         hint.stylize(Style.from_meta({"@click": f"app.simulate_key({key!r})"}))
         return hint

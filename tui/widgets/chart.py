@@ -12,9 +12,10 @@ from rich.text import Text
 from textual.geometry import Region
 from textual.strip import Strip
 
+from evoq.analysis.heatmap import Segments
 from evoq.arrays import Doubles, Integers, Mask
-from tui.look import Look
-from tui.widgets.figure import FAINT, Axis, Figure, Line, brief, stamped
+from tui.terminal import CAPS, spell
+from tui.widgets.figure import FAINT, Axis, Figure, brief, stamped
 
 
 class Ink(NamedTuple):
@@ -60,13 +61,13 @@ class Plot:
     series: Sequence[Series]
 
 
-def swatch(ink: int, look: Look) -> Text:
+def swatch(ink: int) -> Text:
     colour, *_, mark = INKS[ink % len(INKS)]
-    return Text(mark if _marked(look) else "━", colour)
+    return Text(mark if _marked() else "━", colour)
 
 
-def _marked(look: Look) -> bool:
-    return look.ascii_only or not look.colours
+def _marked() -> bool:
+    return CAPS.get().ascii_only or not CAPS.get().colours
 
 
 def extremes(columns: Doubles, values: Doubles, count: int) -> tuple[Doubles, Doubles]:
@@ -132,19 +133,19 @@ class Chart(Figure):
 
     def show(self, plot: Plot, empty: str = "Nothing recorded yet") -> None:
         self.plot = plot
-        keys = [Text.assemble(swatch(s.ink, self.look), " ", self.look.spell(s.label)) for s in plot.series]
+        keys = [Text.assemble(swatch(s.ink), " ", spell(s.label)) for s in plot.series]
         self.caption(
             f"{plot.title} by {plot.x_name}", Text(" ").join(keys if self._legend and len(keys) > 1 else [])
         )
         self.redraw(None if any(len(series.x) for series in plot.series) else empty)
 
-    def draw(self, width: int, height: int) -> list[Line]:
+    def draw(self, width: int, height: int) -> list[Segments]:
         drawn = [series for series in self.plot.series if len(series.x)]
         heights = [values for series in drawn for values in (series.y, *(series.band or ()))]
         across = Axis(min(s.x[0] for s in drawn), max(s.x[-1] for s in drawn), self.plot.x_name, whole=True)
         up = Axis(min(values.min() for values in heights), max(values.max() for values in heights))
         ticks = up.ticks(height - 1, 3 if height < 20 else 4)
-        for row, value in ((0, up.low), (height - 2, up.high)):  # the extremes, where there is room
+        for row, value in ((0, up.low), (height - 2, up.high)):  # Label the extremes if there is room.
             if not ticks.keys() & {row - 1, row, row + 1} and up.low < up.high:
                 ticks[row] = brief(value)
         margin = self.margin(ticks, height - 1)
@@ -154,8 +155,8 @@ class Chart(Figure):
         body = self._body(drawn, across, up, height - 1, columns)
         return [*(a + b for a, b in zip(margin, body, strict=True)), self.ruler(across, indent, columns)]
 
-    def _body(self, drawn: list[Series], across: Axis, up: Axis, rows: int, columns: int) -> list[Line]:
-        colours = self.look.colours
+    def _body(self, drawn: list[Series], across: Axis, up: Axis, rows: int, columns: int) -> list[Segments]:
+        colours = CAPS.get().colours
         glyphs = np.full((rows, columns), ord(" "), dtype=np.uint32)
         lines, bands = np.full((2, rows, columns), -1)
         for series in reversed(drawn):
@@ -163,8 +164,8 @@ class Chart(Figure):
                 low, high = map(up.share, series.band)
                 inside = _cover(across.share(series.x), low, high, rows, columns)
                 bands[inside] = np.where(bands[inside] < 0, series.ink % len(INKS), _OVERLAP)
-                glyphs[inside] = ord(" " if colours >= 256 else "." if self.look.ascii_only else "·")
-        lettered = self.look.ascii_only or (_marked(self.look) and len(drawn) > 1)
+                glyphs[inside] = ord(" " if colours >= 256 else "." if CAPS.get().ascii_only else "·")
+        lettered = CAPS.get().ascii_only or (_marked() and len(drawn) > 1)
         for series in reversed(drawn):
             x, y, ink = across.share(series.x), up.share(series.y), series.ink % len(INKS)
             if lettered:
@@ -180,7 +181,7 @@ class Chart(Figure):
         ]
 
 
-def _segments(text: str, lines: Any, bands: Any, colours: int) -> Line:
+def _segments(text: str, lines: Any, bands: Any, colours: int) -> Segments:
     starts = np.flatnonzero(np.diff(lines * 100 + bands, prepend=-1000)).tolist()
     return [
         Segment(text[start:end], _style(int(lines[start]), int(bands[start]), colours))

@@ -14,11 +14,10 @@ from textual.suggester import SuggestFromList
 from textual.widget import Widget
 from textual.widgets import Input, Static
 
-from tui.look import MUTED
-from tui.widgets.part import Part
+from tui.terminal import MUTED, plain, spell
 
 
-class Field(Part, Horizontal):
+class Field(Horizontal):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("up", "app.focus_previous", key_display="↑ ↓", tooltip="Move between fields; so does Tab."),
         Binding("down", "app.focus_next"),
@@ -52,29 +51,25 @@ class Field(Part, Horizontal):
         yield from (self._label, self.editor, self._note)
 
     def on_descendant_focus(self) -> None:
-        self._label.update(Text.assemble((self.key, "bold cyan")), layout=False)
+        self._label.update(plain(self.key, "bold cyan"), layout=False)
 
     def on_descendant_blur(self) -> None:
         self._label.update(self.key, layout=False)
 
     def flag(self, problem: str) -> None:
         self.problem = problem
-        words, style = (
-            (f"! {problem.removeprefix(f'{self.key} ')}", "bold red") if problem else (self.about, MUTED)
-        )
+        words = f"! {problem.removeprefix(f'{self.key} ')}" if problem else self.about
         if words != self._noted:
             self._noted = words
-            self._note.update(Text.assemble((self.look.spell(words), style)), layout=False)
+            self._note.update(plain(words, "bold red" if problem else MUTED), layout=False)
 
 
 class TextField(Field):
     """Left empty, it shows its `usual` value."""
 
     def __init__(self, key: str, about: str, text: str = "", suggestions: Sequence[str] = ()) -> None:
-        self.input = Input(
-            text, compact=True, suggester=SuggestFromList(suggestions) if suggestions else None
-        )
-        self.input.cursor_blink = False  # it would keep a slow link busy
+        self.input = Input(text, compact=True, suggester=SuggestFromList(suggestions))
+        self.input.cursor_blink = False  # Blinking would keep a slow link busy.
         super().__init__(key, about, self.input)
 
     @property
@@ -86,14 +81,14 @@ class TextField(Field):
             self.input.value = text
 
     def usual(self, text: str) -> None:
-        self.input.placeholder = self.look.spell(text)
+        self.input.placeholder = spell(text)
 
     def on_input_changed(self, event: Input.Changed) -> None:
         event.stop()
         self.post_message(self.Changed(self))
 
 
-class Choice(Part, Widget, can_focus=True):
+class Choice(Widget, can_focus=True):
     """A few words in a row, of which one is chosen."""
 
     ALLOW_SELECT = False

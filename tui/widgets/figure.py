@@ -14,10 +14,9 @@ from textual.geometry import Region, Size
 from textual.strip import Strip
 from textual.widget import Widget
 
-from tui.look import MUTED
-from tui.widgets.part import Part
+from evoq.analysis.heatmap import Segments
+from tui.terminal import MUTED, plain, spell
 
-Line = list[Segment]
 FAINT = Style.parse(MUTED)
 
 
@@ -66,42 +65,42 @@ class Axis:
         return [(value, brief(value) if told_apart else f"{value:.7g}") for value in values]
 
 
-class Figure(Part, Widget):
+class Figure(Widget):
     """Subclasses `draw`, and call `redraw` when they have something else to show."""
 
     ALLOW_SELECT = False
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
-        self.statement: str | None = ""
+        self.message: str | None = ""
         """Words shown in place of the picture."""
         self.base, self._pictured = Style(), False
         self._drawn_at: Size | None = None
         self._strips: list[Strip] = []
 
-    def draw(self, width: int, height: int) -> list[Line]:
+    def draw(self, width: int, height: int) -> list[Segments]:
         raise NotImplementedError
 
     def overlay(self, y: int, line: Strip) -> Strip:
         """Add what moves, such as a cursor, to a line of the picture."""
         return line
 
-    def redraw(self, statement: str | None = None) -> None:
-        self.statement, self._drawn_at = statement, None
+    def redraw(self, message: str | None = None) -> None:
+        self.message, self._drawn_at = message, None
         self.refresh()
 
-    def say(self, statement: str) -> None:
-        self.caption()
-        self.redraw(statement)
+    def say(self, message: str, title: str | None = None) -> None:
+        self.caption(title)
+        self.redraw(message)
 
     def caption(self, above: str | None = None, below: Text | str = "") -> None:
         if above is not None:
-            self.border_title = Text(self.look.spell(above))
-        self.border_subtitle = below if isinstance(below, Text) else Text(self.look.spell(below))
+            self.border_title = plain(above)
+        self.border_subtitle = below if isinstance(below, Text) else plain(below)
 
     def render_lines(self, crop: Region) -> list[Strip]:
         if self._drawn_at != (size := self.size):
-            self._pictured = self.statement is None and size.width >= 14 and size.height >= 3
+            self._pictured = self.message is None and size.width >= 14 and size.height >= 3
             lines = self.draw(*size) if self._pictured else self._words(*size)
             self.base = self.rich_style
             self._drawn_at, self._strips = size, [self.strip(line, size.width) for line in lines]
@@ -112,7 +111,7 @@ class Figure(Part, Widget):
             return Strip.blank(0, Style())
         return self.overlay(y, self._strips[y]) if self._pictured else self._strips[y]
 
-    def strip(self, line: Line, width: int) -> Strip:
+    def strip(self, line: Segments, width: int) -> Strip:
         """A segment with a background of its own needs no other style, which would only add bytes."""
         styled = [s if s.style and s.style.bgcolor else Segment(s.text, self.base + s.style) for s in line]
         return Strip(styled).adjust_cell_length(width, self.base)
@@ -120,27 +119,27 @@ class Figure(Part, Widget):
     def is_last(self, y: int) -> bool:
         return y == len(self._strips) - 1
 
-    def _words(self, width: int, height: int) -> list[Line]:
-        words = "Too small" if self.statement is None else self.look.spell(self.statement)
+    def _words(self, width: int, height: int) -> list[Segments]:
+        words = "Too small" if self.message is None else spell(self.message)
         lines = wrap(words, max(min(width - 2, 70), 1))
-        above: list[Line] = [[]] * ((height - len(lines)) // 2)
+        above: list[Segments] = [[]] * ((height - len(lines)) // 2)
         return above + [[Segment(line.center(width))] for line in lines]
 
-    def margin(self, ticks: dict[int, str], rows: int, name: str = "") -> list[Line]:
+    def margin(self, ticks: dict[int, str], rows: int, name: str = "") -> list[Segments]:
         """The left margin of each row, from the top. `ticks` count from the bottom."""
-        labels = [self.look.spell(ticks.get(row, "")) for row in reversed(range(rows))]
-        width, name = max(map(cell_len, labels), default=0), self.look.spell(name)
+        labels = [spell(ticks.get(row, "")) for row in reversed(range(rows))]
+        width, name = max(map(cell_len, labels), default=0), spell(name)
         names = [(name if row == (rows - 1) // 2 else "").ljust(len(name)) for row in range(rows)]
         return [
             [Segment(name), Segment(" " * (width - cell_len(label)) + label + ("┤" if label else "│"), FAINT)]
             for name, label in zip(names, labels, strict=True)
         ]
 
-    def ruler(self, axis: Axis, indent: int, cells: int, name: str = "") -> Line:
+    def ruler(self, axis: Axis, indent: int, cells: int, name: str = "") -> Segments:
         """The line under a picture. Labels that would touch are left out."""
-        line, end = (name := self.look.spell(name)), indent + cells
+        line, end = (name := spell(name)), indent + cells
         for cell, text in sorted(axis.ticks(cells, 7 if cells < 60 else 12).items()):
-            label = self.look.spell(text)
+            label = spell(text)
             start = max(min(indent + cell - cell_len(label) // 2, end - cell_len(label)), 0)
             if start >= cell_len(line) + bool(line):
                 line += " " * (start - cell_len(line)) + label

@@ -1,8 +1,6 @@
 """A grid of values in colour, with axes, a legend and a cursor that reads them."""
 
 from dataclasses import dataclass
-from functools import cache
-from itertools import groupby
 from typing import Any, ClassVar
 
 import numpy as np
@@ -14,10 +12,12 @@ from textual.geometry import Region
 from textual.message import Message
 from textual.strip import Strip
 
-from evoq.analysis.palette import Depth, Scale, depth_of, is_coloured, palette
+from evoq.analysis.heatmap import Segments
+from evoq.analysis.palette import Scale
 from evoq.arrays import Doubles, Integers
 from tui.library import number
-from tui.widgets.figure import FAINT, Axis, Figure, Line, brief, stamped
+from tui.terminal import CAPS, spell
+from tui.widgets.figure import FAINT, Axis, Figure, brief, stamped
 
 BYTES_A_SCREEN = 68_000
 """What a screenful of heatmaps may spend on changes of colour, which a slow link feels."""
@@ -39,27 +39,7 @@ class Grid:
     quantity: str = ""
 
 
-@cache
-def _style(front: str | None, back: str) -> Style:
-    return Style(color=front, bgcolor=back)
-
-
-def half_blocks(upper: list[int], lower: list[int], inks: tuple[str, ...]) -> Line:
-    """Two rows of levels as one line. A segment goes on while its two colours can draw the next cell."""
-    line: Line = []
-    text, back, front = "", upper[0], None
-    for (top, bottom), run in groupby(zip(upper, lower, strict=True)):
-        other = bottom if top == back else top
-        if back not in (top, bottom) or (other != back and front not in (None, other)):
-            line.append(Segment(text, _style(None if front is None else inks[front], inks[back])))
-            text, back, front, other = "", bottom, None, top
-        if other != back:
-            front = other
-        text += (" " if other == back else "▀" if other == top else "▄") * len(list(run))
-    return [*line, Segment(text, _style(None if front is None else inks[front], inks[back]))]
-
-
-def _bytes(lines: list[Line], a_colour: int) -> int:
+def _bytes(lines: list[Segments], a_colour: int) -> int:
     """About what the terminal is sent for the lines' styles."""
     styles = (segment.style for line in lines for segment in line if segment.style)
     return sum(6 + (2 * a_colour + 4 if style.color else a_colour) for style in styles)
@@ -105,9 +85,9 @@ class Heatmap(Figure):
         self.caption(grid.title)
         self.redraw()
 
-    def say(self, statement: str) -> None:
+    def say(self, message: str, title: str | None = None) -> None:
         self.grid = None
-        super().say(statement)
+        super().say(message, title)
 
     @property
     def reading(self) -> float | None:
@@ -145,11 +125,7 @@ class Heatmap(Figure):
         x = area.x + Axis(0, columns).cell(self.cursor[1] + 0.5, area.width)
         return x, area.bottom - 1 - Axis(0, rows).cell(self.cursor[0] + 0.5, area.height)
 
-    @property
-    def _depth(self) -> Depth:
-        return depth_of(self.app.console.color_system or "standard", self.app.no_color, self.look.ascii_only)
-
-    def draw(self, width: int, height: int) -> list[Line]:
+    def draw(self, width: int, height: int) -> list[Segments]:
         assert self.grid
         grid, rows = self.grid, height - 2
         ticks = grid.y.ticks(rows, 3)
@@ -157,7 +133,7 @@ class Heatmap(Figure):
         indent = Segment.get_line_length(margin[0])
         self._area = Region(indent, 0, max(width - indent, 1), rows)
         allowed = BYTES_A_SCREEN * self.outer_size.area / max(self.app.size.area, 1)
-        inks, true = self._palette(grid), self._depth == "truecolor"
+        inks, true = self._palette(grid), CAPS.get().colours > 256
         for nth, stride in ECONOMIES:
             kept = np.linspace(0, len(inks) - 1, len(inks[:: nth if len(inks) > 16 else 1]))
             self._inks = tuple(inks[round(level)] for level in kept)
@@ -168,25 +144,16 @@ class Heatmap(Figure):
         return [*picture, self.ruler(grid.x, indent, self._area.width, grid.x.name), []]
 
     def _palette(self, grid: Grid) -> tuple[str, ...]:
-        return palette(self._depth, grid.scale.signed)
+        return CAPS.get().palette(grid.scale.signed)
 
     def _levels(self, grid: Grid, values: Doubles) -> Integers:
         return grid.scale.levels(values, len(self._inks))
 
-    def _swatch(self, ink: str) -> Segment:
-        return Segment(" ", _style(None, ink)) if is_coloured(self._depth) else Segment(ink)
-
-    def _body(self, grid: Grid, stride: int) -> list[Line]:
-        inks, coloured = self._inks, is_coloured(self._depth)
-        (rows, columns), halves = grid.values.shape, coloured and not self.look.ascii_only
-        down = _nearest(rows, self._area.height * (1 + halves))[::-1]
+    def _body(self, grid: Grid, stride: int) -> list[Segments]:
+        caps, (rows, columns) = CAPS.get(), grid.values.shape
+        down = _nearest(rows, self._area.height * caps.rows_per_line)[::-1]
         shown = grid.values[np.ix_(down, _nearest(columns, self._area.width, stride))]
-        levels = np.where(np.isnan(shown), -1, self._levels(grid, shown)).tolist()
-        inks = (*inks, "bright_black" if coloured else "?")  # for what is not known
-        if not coloured:
-            return [[Segment("".join(inks[level] for level in row))] for row in levels]
-        pairs = zip(levels[::2], levels[1::2], strict=True) if halves else zip(levels, levels, strict=True)
-        return [half_blocks(upper, lower, inks) for upper, lower in pairs]
+        return caps.heatmap(np.where(np.isnan(shown), -1, self._levels(grid, shown)), self._inks)
 
     def overlay(self, y: int, line: Strip) -> Strip:
         assert self.grid
@@ -195,17 +162,17 @@ class Heatmap(Figure):
         x, row = self._cell(self.grid)
         if y != row:
             return line
-        return stamped(line, x, *(("┼", _CURSOR) if self.look.colours else ("X", Style(reverse=True))))
+        return stamped(line, x, *(("┼", _CURSOR) if CAPS.get().colours else ("X", Style(reverse=True))))
 
-    def _legend(self, grid: Grid, width: int) -> Line:
+    def _legend(self, grid: Grid, width: int) -> Segments:
         value = "-" if self.reading is None else f"{self.reading:z.4g}"
-        reading = self.look.spell(f"{grid.quantity} {value}")
+        reading = spell(f"{grid.quantity} {value}")
         low, high = f" {brief(grid.scale.low)} ", f" {brief(grid.scale.high)}"
-        if width < len(low + high + reading) + 3:  # a reading that was cut short would mislead
+        if width < len(low + high + reading) + 3:  # A reading that was cut short would mislead.
             low = high = " "
         room = width - len(low) - len(high)
         inks = self._inks
         cells = max(min(room - len(grid.quantity) - 11, max(len(inks), 21)), 3)
-        swatches = [self._swatch(inks[level]) for level in _nearest(len(inks), cells)]
+        swatches = [CAPS.get().swatch(inks[level]) for level in _nearest(len(inks), cells)]
         reading = f"{reading} ".rjust(room - cells)
         return [Segment(low, FAINT), *swatches, Segment(high, FAINT), Segment(reading, Style(bold=True))]

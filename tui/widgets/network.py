@@ -7,9 +7,11 @@ from rich.segment import Segment
 from rich.style import Style
 from textual.binding import Binding, BindingType
 
+from evoq.analysis.heatmap import Segments
 from evoq.analysis.neat import Drawing, Link
+from tui.terminal import CAPS, spell
 from tui.widgets.chart import braille
-from tui.widgets.figure import FAINT, Figure, Line
+from tui.widgets.figure import FAINT, Figure
 
 Cell = tuple[str, Style | None]
 _POSITIVE, _NEGATIVE = Style(color="red"), Style(color="blue")
@@ -21,12 +23,7 @@ class Network(Figure):
     """`unit` is the place of the node whose links alone are drawn, if any."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding(
-            "down,right",
-            "step(1)",
-            key_display="← → ↑ ↓",
-            tooltip="Show one unit's links, and their weights.",
-        ),
+        Binding("down,right", "step(1)", key_display="← → ↑ ↓", tooltip="Show one unit's links and weights."),
         Binding("up,left", "step(-1)"),
     ]
 
@@ -46,7 +43,7 @@ class Network(Figure):
         """The whole network, then hidden units, outputs and inputs."""
         order = [None, *reversed(range(len(self.drawing.nodes)))]
         self.unit = order[(order.index(self.unit) + by) % len(order)]
-        self.redraw(self.statement)
+        self.redraw(self.message)
 
     def _links(self, rows: int) -> list[Link]:
         """As many as can be told apart. Direct links come last, or they would hide what has evolved."""
@@ -55,9 +52,9 @@ class Network(Figure):
             return [link for link in links if self.unit in (link.source, link.target)]
         return [k for k in links if not k.direct][: 2 * rows] + [k for k in links if k.direct][:rows]
 
-    def draw(self, width: int, height: int) -> list[Line]:
+    def draw(self, width: int, height: int) -> list[Segments]:
         nodes, rows = self.drawing.nodes, height - 1
-        names = [self.look.spell(node.name)[: width // 4] * (width >= _NAMED_FROM) for node in nodes]
+        names = [spell(node.name)[: width // 4 if width >= _NAMED_FROM else 0] for node in nodes]
         left, right = (
             1 + max((len(name) for name, node in zip(names, nodes, strict=True) if node.y == end), default=0)
             for end in (0, 1)
@@ -68,7 +65,7 @@ class Network(Figure):
         self._draw_links(cells, places, links)
         for n in sorted(range(len(nodes)), key=lambda n: n == self.unit):
             (row, column), node = places[n], nodes[n]
-            dot = ("O" if self.look.ascii_only else "○") if node.kind == "hidden" else "●"
+            dot = ("O" if CAPS.get().ascii_only else "○") if node.kind == "hidden" else "●"
             text = f"{names[n]} {dot}".rjust(left + 1) if node.y == 0 else f"{dot} {names[n]}"
             text = text.ljust(right + 1) if node.y == 1 else text if node.y == 0 else dot + names[n]
             start = 0 if node.y == 0 else column
@@ -85,7 +82,7 @@ class Network(Figure):
         for n, link in reversed(list(enumerate(links))):
             start, end = np.array([places[link.source], places[link.target]]) * (4, 2) + (2, 1)
             points = np.linspace(start, end, np.abs(end - start).max() + 1).round().astype(int)
-            if link.weight < 0 and not (self.look.colours or self.look.ascii_only):
+            if link.weight < 0 and not (CAPS.get().colours or CAPS.get().ascii_only):
                 points = points[np.arange(len(points)) % 6 < 2]
             dots[int(faint and link.direct), points[:, 0], points[:, 1]] = True
             owners[points[:, 0] // 4, points[:, 1] // 2] = n
@@ -94,10 +91,10 @@ class Network(Figure):
             link = links[owners[row, column]]
             behind = faint and link.direct
             plain = "." if behind else "+" if link.weight > 0 else "-"
-            glyph = plain if self.look.ascii_only else chr(0x2800 + bits[behind][row, column])
+            glyph = plain if CAPS.get().ascii_only else chr(0x2800 + bits[behind][row, column])
             cells[row][column] = glyph, FAINT if behind else _POSITIVE if link.weight > 0 else _NEGATIVE
 
-    def _legend(self, links: list[Link]) -> Line:
+    def _legend(self, links: list[Link]) -> Segments:
         nodes = self.drawing.nodes
         if self.unit is not None:
             weights = (
@@ -106,11 +103,11 @@ class Network(Figure):
                 for k in links
             )
             name, words = f" {nodes[self.unit].name}: ", ", ".join(weights) or "no links"
-            return [Segment(self.look.spell(name), Style(bold=True)), Segment(self.look.spell(words))]
-        marks = ("+", "-") if self.look.ascii_only else ("⠤⠤", "⠤⠤" if self.look.colours else "⠄⠄")
+            return [Segment(spell(name), Style(bold=True)), Segment(spell(words))]
+        marks = ("+", "-") if CAPS.get().ascii_only else ("⠤⠤", "⠤⠤" if CAPS.get().colours else "⠄⠄")
         drawn, count = len(links), len(self.drawing.links)
         return [
             Segment(f" {marks[0]} positive", _POSITIVE),
             Segment(f" {marks[1]} negative", _NEGATIVE),
-            Segment(f"  {drawn} strong links of {count}" * (drawn < count), FAINT),
+            Segment(f"  {drawn} strong links of {count}" if drawn < count else "", FAINT),
         ]

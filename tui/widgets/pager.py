@@ -5,28 +5,26 @@ from functools import partial
 from typing import Any
 
 from rich.console import Console, Group, RenderableType
+from rich.segment import Segment
 from textual.geometry import Size
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from tui.background import Errand
-from tui.widgets.part import Part
+from tui.background import Loader
 
 
 def _laid_out(blocks: Sequence[RenderableType], width: int) -> list[Strip]:
-    return [
-        Strip(line) for line in Console(width=width, markup=False, emoji=False).render_lines(Group(*blocks))
-    ]
+    return list(map(Strip, Console(width=width, markup=False, emoji=False).render_lines(Group(*blocks))))
 
 
-class Pager(Part, ScrollView, can_focus=True):
+class Pager(ScrollView, can_focus=True):
     ALLOW_SELECT = False
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         self.lines: list[Strip] = []
         self._blocks: Sequence[RenderableType] = ()
-        self._laying = Errand(self, self.console.complain)
+        self._laying = Loader(self, lambda problem: self._take([Strip([Segment(problem)])]))
 
     def show(self, blocks: Sequence[RenderableType]) -> None:
         self._blocks = blocks

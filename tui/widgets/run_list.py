@@ -1,4 +1,4 @@
-"""The runs, to filter, sort and mark. Every list of them shows the console's one filter and set of marks."""
+"""The runs, to filter, sort and mark. Lists of one `Selection` share its filter and marks."""
 
 from collections.abc import Callable
 from typing import Any, ClassVar
@@ -12,9 +12,8 @@ from textual.message import Message
 from textual.widgets import Input
 
 from evoq.config.words import duration, natural_order, score
-from tui.library import Entry
-from tui.look import MUTED, STATUS_STYLES
-from tui.widgets.part import Part
+from tui.library import Entry, Selection
+from tui.terminal import MUTED, STATUS_STYLES, plain
 from tui.widgets.table import Column, Table
 
 BAR = 8
@@ -49,7 +48,7 @@ def _done(entry: Entry) -> str:
     return f"{entry.done}/{entry.total}"
 
 
-class RunList(Part, Vertical):
+class RunList(Vertical):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("space", "mark", "mark", tooltip="Mark the run. Other screens and keys act on those marked."),
         Binding("a", "mark_all", tooltip="Mark all the runs listed, or clear the marks."),
@@ -65,8 +64,9 @@ class RunList(Part, Vertical):
     class Changed(Message):
         """The run under the cursor is another, or has changed."""
 
-    def __init__(self) -> None:
+    def __init__(self, selection: Selection) -> None:
         super().__init__()
+        self.selection = selection
         self.order, self.reverse = "name", False
         self.table: Table[Entry] = Table("No run matches. Esc clears the filter.")
         self.filter = Input(placeholder="eq running !seed=0 *-s1", compact=True, select_on_focus=False)
@@ -79,25 +79,27 @@ class RunList(Part, Vertical):
         self.filter.display = False
 
     def update(self) -> None:
-        console = self.console
-        rows = ordered(console.listed, self.order, self.reverse)
-        cursor = next((n for n, entry in enumerate(rows) if entry.name == console.current), None)
+        selection = self.selection
+        rows = ordered(selection.listed, self.order, self.reverse)
+        cursor = next((n for n, entry in enumerate(rows) if entry.name == selection.current), None)
         self.table.show(self._columns(rows), rows, cursor)
-        count = f"{len(rows)} of {len(console.entries)}" if console.search else str(len(rows))
-        notes = [f"Runs: {count}", *[f"filter: {console.search}"] * bool(console.search)]
-        notes += [f"{len(console.marked)} marked"] * bool(console.marked)
-        self.border_title = Text(self.look.spell(" · ".join(notes)))
-        self.border_subtitle = f"s sorts: by {self.order}" + ", reversed" * self.reverse
+        notes = [f"Runs: {len(rows)}"]
+        if selection.search:
+            notes = [f"Runs: {len(rows)} of {len(selection.entries)}", f"filter: {selection.search}"]
+        if selection.marked:
+            notes.append(f"{len(selection.marked)} marked")
+        self.border_title = plain(" · ".join(notes))
+        self.border_subtitle = f"s sorts: by {self.order}{', reversed' if self.reverse else ''}"
         self.on_table_moved()
 
     def _columns(self, rows: list[Entry]) -> list[Column[Entry]]:
         def widest(title: str, text: Callable[[Entry], str]) -> int:
             return max(map(cell_len, {title, *map(text, rows)}))
 
-        marked, names = self.console.marked, widest("Name", lambda e: e.name)
+        marked, names = self.selection.marked, widest("Name", lambda e: e.name)
         scores = max(widest("Held out", lambda e: score(e.held_out)), widest("", lambda e: score(e.fitness)))
         return [
-            Column("", lambda e: Text("●" * (e.name in marked), "yellow"), 1, tight=True),
+            Column("", lambda e: Text("●" if e.name in marked else "", "yellow"), 1, tight=True),
             Column("Name", lambda e: e.name, min(names, 16), most=names),
             Column("Method", lambda e: e.method, min(widest("Method", lambda e: e.method), 10), spare=3),
             Column("Task", lambda e: e.task, min(widest("Task", lambda e: e.task), 16), spare=6),
@@ -114,18 +116,18 @@ class RunList(Part, Vertical):
 
     def on_table_moved(self) -> None:
         if self.table.row:
-            self.console.current = self.table.row.name
+            self.selection.current = self.table.row.name
         self.post_message(self.Changed())
 
     def action_mark(self) -> None:
         if self.table.row:
-            self.console.marked ^= {self.table.row.name}
+            self.selection.marked ^= {self.table.row.name}
             self.update()
             self.table.action_move(1)
 
     def action_mark_all(self) -> None:
-        listed, marked = {entry.name for entry in self.table.rows}, self.console.marked
-        self.console.marked = set() if listed <= marked else marked | listed
+        listed, marked = {entry.name for entry in self.table.rows}, self.selection.marked
+        self.selection.marked = set() if listed <= marked else marked | listed
         self.update()
 
     def action_sort(self) -> None:
@@ -138,11 +140,11 @@ class RunList(Part, Vertical):
         self.update()
 
     def action_filter(self) -> None:
-        self.filter.value, self.filter.display = self.console.search, True
+        self.filter.value, self.filter.display = self.selection.search, True
         self.screen.set_focus(self.filter)
 
     def on_input_changed(self, event: Input.Changed) -> None:
-        self.console.search = event.value.strip()
+        self.selection.search = event.value.strip()
         self.update()
 
     def on_input_submitted(self) -> None:
@@ -155,14 +157,14 @@ class RunList(Part, Vertical):
         self.screen.set_focus(self.table)
 
     def applies(self, action: str) -> bool:
-        return bool(self.console.entries) and self.check_action(action, ())
+        return bool(self.selection.entries) and self.check_action(action, ())
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         """With no filter to keep or clear, Enter and Esc are the screen's."""
         typing = self.screen.focused is self.filter
-        return {"leave_filter": typing, "clear": typing or bool(self.console.search)}.get(action, True)
+        return {"leave_filter": typing, "clear": typing or bool(self.selection.search)}.get(action, True)
 
     def action_clear(self) -> None:
-        self.filter.value = self.console.search = ""
+        self.filter.value = self.selection.search = ""
         self.action_leave_filter()
         self.update()

@@ -13,12 +13,11 @@ from textual.widgets import Static
 from evoq.config.words import as_typed, duration, score
 from evoq.errors import Damaged
 from evoq.store.format import LOG
-from tui.background import Errand
+from tui.background import Loader
 from tui.curves import curves_of
 from tui.library import Entry
-from tui.look import MUTED, STATUS_STYLES
+from tui.terminal import MUTED, STATUS_STYLES, spell
 from tui.widgets.chart import Chart, Plot, Series
-from tui.widgets.part import Part
 
 LOG_BYTES = 200_000
 
@@ -33,14 +32,14 @@ def log_of(folder: Path) -> list[str]:
         return []
 
 
-class Details(NamedTuple):
+class RunDetails(NamedTuple):
     plots: list[Plot]
     problem: str
     log: list[str]
     version: object = None
 
 
-def details_of(entry: Entry) -> Details:
+def details_of(entry: Entry) -> RunDetails:
     try:
         curves, problem = list(curves_of(entry).values()), ""
     except Damaged as error:
@@ -49,21 +48,18 @@ def details_of(entry: Entry) -> Details:
         Plot(topic, x_name, [Series(curve.label, curve.x, curve.y, n) for n, curve in enumerate(members)])
         for (topic, x_name), members in groupby(curves, lambda curve: (curve.topic, curve.x_name))
     ]
-    return Details(plots, problem, log_of(entry.run.path)[-30:], entry.version)
+    return RunDetails(plots, problem, log_of(entry.run.path)[-30:], entry.version)
 
 
-class RunView(Part, Vertical):
+class RunView(Vertical):
     def __init__(self) -> None:
         super().__init__()
         self.entry: Entry | None = None
-        self.details, self.second = Details([], "", []), 0
+        self.details, self.second = RunDetails([], "", []), 0
         self.charts = Chart(), Chart()
-        self.headline, self.settings, self.tail = (
-            Static(id="headline"),
-            Static(id="settings", classes="panel"),
-            Static(id="log", classes="panel"),
-        )
-        self._loading = Errand(self, lambda problem: self._draw(Details([], problem, [])))
+        self.headline = Static(id="headline")
+        self.settings, self.tail = Static(id="settings", classes="panel"), Static(id="log", classes="panel")
+        self._loading = Loader(self, lambda problem: self._draw(RunDetails([], problem, [])))
 
     def compose(self) -> ComposeResult:
         self.settings.border_title, self.tail.border_title = "Settings", "Log"
@@ -82,7 +78,7 @@ class RunView(Part, Vertical):
             self.settings.update(self._settings(entry), layout=False)
         self._loading.request(lambda: details_of(entry), self._loaded)
 
-    def _loaded(self, details: Details) -> None:
+    def _loaded(self, details: RunDetails) -> None:
         """A long generation changes only the time left, and charts are costly to send."""
         if details[1:] != self.details[1:]:
             self._draw(details)
@@ -91,14 +87,13 @@ class RunView(Part, Vertical):
         self.second += 1
         self._draw(self.details)
 
-    def _draw(self, details: Details) -> None:
+    def _draw(self, details: RunDetails) -> None:
         self.details, (first, second) = details, self.charts
         second.display = len(details.plots) > 1
         if details.plots:
             first.show(details.plots[0])
         else:
-            first.caption("")
-            first.say(details.problem or self._why_empty())
+            first.say(details.problem or self._why_empty(), "")
         if others := details.plots[1:]:
             second.show(others[self.second % len(others)])
         self._show_log()
@@ -117,22 +112,25 @@ class RunView(Part, Vertical):
         lines = self.details.log[-max(self.tail.size.height, 1) :]
         if self.tail.size.width < 70:
             lines = [re.sub(r"^\d{4}-\d\d-\d\d ", "", line) for line in lines]
-        self.tail.update(Text("\n".join(self.look.spell(line) for line in lines)), layout=False)
+        self.tail.update(Text("\n".join(map(spell, lines))), layout=False)
 
     def _headline(self, entry: Entry) -> Text:
-        name, status = self.look.spell(entry.name), self.look.spell(entry.status)
+        name, status = spell(entry.name), spell(entry.status)
         line = Text.assemble((name, "bold"), " ", (status, STATUS_STYLES.get(status, "")))
         if entry.error:
-            return line.append(f": {self.look.spell(entry.error)}", "red")
+            return line.append(f": {spell(entry.error)}", "red")
         if entry.reason and entry.status == "queued":
-            return line.append(f": {self.look.spell(entry.reason)}")
-        facts = [f"{entry.unit} {entry.done} of {entry.total}"]
-        facts += [f"{duration(entry.seconds_left)} left"] * (entry.seconds_left is not None)
-        facts += ["r resumes it"] * (entry.status in ("stopped", "crashed"))
-        facts += [f"held out {score(entry.held_out)}"] * (entry.held_out is not None)
-        facts += [f"{entry.method} on {entry.task}", *([entry.reason] if entry.reason else [])]
-        return line.append(self.look.spell("".join(f" · {fact}" for fact in facts)), MUTED)
+            return line.append(f": {spell(entry.reason)}")
+        facts = (
+            f"{entry.unit} {entry.done} of {entry.total}",
+            entry.seconds_left is not None and f"{duration(entry.seconds_left)} left",
+            entry.status in ("stopped", "crashed") and "r resumes it",
+            entry.held_out is not None and f"held out {score(entry.held_out)}",
+            f"{entry.method} on {entry.task}",
+            entry.reason,
+        )
+        return line.append(spell("".join(f" · {fact}" for fact in facts if fact)), MUTED)
 
     def _settings(self, entry: Entry) -> Text:
-        pairs = ((self.look.spell(key), self.look.spell(as_typed(v))) for key, v in entry.config.items())
+        pairs = ((spell(key), spell(as_typed(v))) for key, v in entry.config.items())
         return Text("  ").join(Text.assemble((f"{key}=", MUTED), value) for key, value in pairs)

@@ -16,8 +16,7 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from tui.look import MUTED
-from tui.widgets.part import Part
+from tui.terminal import MUTED, spell
 
 R = TypeVar("R")
 
@@ -56,7 +55,7 @@ def arrange(columns: Sequence[Column[R]], room: int) -> list[tuple[Column[R], in
     return [(column, width + air * (not column.tight)) for column, width in zip(kept, widths, strict=True)]
 
 
-class Table(Part, ScrollView, Generic[R], can_focus=True):
+class Table(ScrollView, Generic[R], can_focus=True):
     ALLOW_SELECT = False
     COMPONENT_CLASSES: ClassVar = {"table--cursor"}
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -129,7 +128,7 @@ class Table(Part, ScrollView, Generic[R], can_focus=True):
     def render_line(self, y: int) -> Strip:
         (width, style, columns), index, segments = self._frame, self.scroll_offset.y + y - 1, []
         if not self.rows:
-            segments = [Segment(f" {self.look.spell(self.empty)}" if y == 0 else "", Style.parse(MUTED))]
+            segments = [Segment(f" {spell(self.empty)}" if y == 0 else "", Style.parse(MUTED))]
         elif index < len(self.rows):
             for column, room in columns:
                 cell = column.cell(self.rows[index]) if y else Text(column.title, f"bold {MUTED}")
@@ -146,7 +145,7 @@ class Table(Part, ScrollView, Generic[R], can_focus=True):
             drawn = list(Strip(cell.render(self.app.console)).crop(0, room))
         else:
             style = self.app.console.get_style(cell.style) if isinstance(cell, Text) and cell.style else None
-            drawn = [Segment(shorten(self.look.spell(cell), room), style)]
+            drawn = [Segment(shorten(spell(cell), room), style)]
         gap = room - Segment.get_line_length(drawn)
         return [Segment(" " * gap * right), *drawn, Segment(" " * (1 + gap * (not right)))]
 

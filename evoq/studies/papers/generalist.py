@@ -11,12 +11,12 @@ from evoq.studies.evidence import Evidence
 
 CITATION = f"evoq's generalist preset, on Table 1 of {published.CITATION}"
 
-STRANGERS = [[64], [16, 16, 16]]
+UNSEEN_ACTORS = [[64], [16, 16, 16]]
 """Architectures that are neither in Table 1 nor met in evolution: one shallow and wide, one deep."""
 
 
 def spec(preset: str) -> dict[str, Any]:
-    actors = [*layered("teach", "paper")["actors"], *STRANGERS]
+    actors = [*layered("teach", "paper")["actors"], *UNSEEN_ACTORS]
     return {
         "title": "Evolved critics that teach any actor",
         "seeds": "0-9" if preset == "quick" else "0-19",
@@ -30,9 +30,9 @@ def claims(found: Evidence) -> list[Claim]:
     eq, ddpg = found.first("eq"), found.first("ddpg")
 
     def row(actor: str, episodes: int) -> Test:
-        figure = f"{actor} actors after {episodes} episodes, {eq or 'eQ'} less {ddpg or 'DDPG'}"
+        quantity = f"{actor} actors after {episodes} episodes, {eq or 'eQ'} minus {ddpg or 'DDPG'}"
         ours = found.teaching_lead(eq, ddpg, actor, episodes)
-        return Test(figure, ours, above=0.0)
+        return Test(quantity, ours, above=0.0)
 
     lengths = EARLY, layered("teach", "paper")["episodes"]
     return [
@@ -42,6 +42,6 @@ def claims(found: Evidence) -> list[Claim]:
         ),
         Claim(
             "They also teach two further architectures better, which they never met.",
-            [row(as_typed(actor), episodes) for actor in STRANGERS for episodes in lengths],
+            [row(as_typed(actor), episodes) for actor in UNSEEN_ACTORS for episodes in lengths],
         ),
     ]

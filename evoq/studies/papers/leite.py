@@ -45,19 +45,19 @@ def claims(found: Evidence) -> list[Claim]:
     eq, ddpg = found.first("eq"), found.first("ddpg")
     champions = lead(found.held_out.get(eq, []), found.held_out.get(ddpg, []))
 
-    def likeness(measure: str, a: str, b: str, **claimed: float) -> Test:
+    def similarity(measure: str, a: str, b: str, **claimed: float) -> Test:
         groups = [found.critics.get(found.first(method), []) for method in dict.fromkeys([a, b])]
         ours = correlation(found.matrices[measure], *groups) if found.matrices else Measured()
         names = [published.METHODS[method] for method in (a, b)]
-        figure = f"mean r within {names[0]}" if a == b else f"mean r of {names[0]} with {names[1]}"
+        quantity = f"mean r within {names[0]}" if a == b else f"mean r of {names[0]} with {names[1]}"
         theirs = published.mean_of(published.CORRELATIONS[measure][a, b])
         alike = found.as_published(found.first(a), found.first(b))
-        return Test(figure, ours, published=theirs if alike else None, **claimed)
+        return Test(quantity, ours, published=theirs if alike else None, **claimed)
 
     return [
         Claim(
             "eQ and DDPG train actors equally well.",
-            [Test("champions' held-out return, eQ less DDPG", champions, -EQUAL, EQUAL)],
+            [Test("champions' held-out return, eQ minus DDPG", champions, -EQUAL, EQUAL)],
         ),
         Claim(
             "eQ critics teach the architecture that they evolved with faster than DDPG's, and others worse.",
@@ -66,15 +66,15 @@ def claims(found: Evidence) -> list[Claim]:
         Claim(
             "DDPG's Q-maps resemble each other, and eQ's resemble nothing.",
             [
-                likeness("q", "ddpg", "ddpg", above=ALIKE),
-                likeness("q", "eq", "eq", above=-WEAK, below=WEAK),
-                likeness("q", "ddpg", "eq", above=-WEAK, below=WEAK),
+                similarity("q", "ddpg", "ddpg", above=ALIKE),
+                similarity("q", "eq", "eq", above=-WEAK, below=WEAK),
+                similarity("q", "ddpg", "eq", above=-WEAK, below=WEAK),
             ],
         ),
         Claim(
             "All the training signals are moderately alike.",
             [
-                likeness("signal", *pair, above=WEAK, below=STRONG)
+                similarity("signal", *pair, above=WEAK, below=STRONG)
                 for pair in published.CORRELATIONS["signal"]
             ],
         ),
@@ -91,5 +91,5 @@ def _teaching(found: Evidence, eq: str, ddpg: str) -> Iterator[Test]:
         ours = found.teaching_lead(eq, ddpg, actor, when)
         alike = found.taught_as_published and found.as_published(eq, ddpg)
         theirs = published.teaching_lead(actor, when) if alike else None
-        figure = f"{actor} actors{' (its own)' * (actor == own)} after {when} episodes, eQ less DDPG"
-        yield Test(figure, ours, published=theirs, **{"above" if actor == own else "below": 0.0})
+        quantity = f"{actor} actors{' (its own)' * (actor == own)} after {when} episodes, eQ minus DDPG"
+        yield Test(quantity, ours, published=theirs, **{"above" if actor == own else "below": 0.0})

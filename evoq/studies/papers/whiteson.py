@@ -55,7 +55,7 @@ def claims(found: Evidence) -> list[Claim]:
         theirs = neat.PUBLISHED[better][task] - neat.PUBLISHED[worse][task] if alike else None
         period = "at the end" if when == END else "over the run"
         return Test(
-            f"{task}, reward {period}: {better} less {worse}", lead(*sides), above=0.0, published=theirs
+            f"{task}, reward {period}: {better} minus {worse}", lead(*sides), above=0.0, published=theirs
         )
 
     def champions(task: str, bar: float) -> Test:

@@ -1,7 +1,6 @@
 """A request for new runs as the form has it: what is wrong with it, and the command that it stands for."""
 
-import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,8 +11,8 @@ from evoq.config.resolve import ordered_names, parse_assignments, resolve
 from evoq.config.words import as_typed
 from evoq.devices.placement import Placement
 from evoq.errors import Mistake
+from evoq.jobs.job import parse_seeds
 from evoq.store.folders import folder_for, free_name, runs_folder
-from evoq.worker.orders import parse_seeds
 
 
 class Review(NamedTuple):
@@ -22,12 +21,6 @@ class Review(NamedTuple):
     settings: Settings
     problems: dict[str, str]
     names: list[str]
-
-
-def blamed(problem: str, fields: Iterable[str]) -> str | None:
-    """The first of the fields that a message names."""
-    known = set(fields)
-    return next((word for word in re.findall(r"\w+", problem) if word in known), None)
 
 
 @dataclass
@@ -71,16 +64,16 @@ class Draft:
         return Review(settings, problems, checked("name", lambda: self._names(seeds)) or [])
 
     def _settings(self, problems: dict[str, str]) -> Settings:
-        sound = dict(self.typed)
+        valid = dict(self.typed)
         while True:
             try:
-                return resolve(self.method, self.preset, parse_assignments(map("=".join, sound.items())))
+                return resolve(self.method, self.preset, parse_assignments(map("=".join, valid.items())))
             except Mistake as error:
-                if not sound:
+                if not valid:
                     raise
-                name = blamed(str(error), sound) or next(reversed(sound))
+                name = next(name for name in [*error.fields, *reversed(valid)] if name in valid)
                 problems[name] = str(error)
-                del sound[name]
+                del valid[name]
 
     def _names(self, seeds: list[int]) -> list[str]:
         name, ends = self.options.get("name"), [f"-s{seed}" for seed in seeds]

@@ -7,10 +7,11 @@ import pytest
 
 from evoq.config.catalogue import METHODS, settings_class
 from evoq.config.resolve import resolve
-from evoq.errors import Failure, Mistake
+from evoq.errors import Mistake
 from evoq.store.run import Run
 from tests.tui import samples
-from tui.draft import Draft
+from tui import actions
+from tui.models.new_run import Draft
 
 
 async def fill(user, name, text):
@@ -71,13 +72,19 @@ async def test_mistakes_show_in_place_and_nothing_starts(console, commands):
 
 async def test_a_refusal_by_the_command_keeps_the_form(console, monkeypatch):
     def refuse(arguments):
-        raise Failure("unknown task 'pong'")
+        raise Mistake("unknown task 'pong'", "task")
 
     monkeypatch.setattr("tui.actions.evoq", refuse)
     async with console("n") as user:
         await fill(user, "task", "pong")
         await user.press("ctrl+s")
         await user.sees("! unknown task 'pong'", "--task pong")
+
+
+def test_a_refusal_by_the_command_names_its_field():
+    with pytest.raises(Mistake, match=r"^unknown strategy 'cmaa'") as refusal:
+        actions.launch(["run", "eq", "--set", "strategy=cmaa", "--detach"])
+    assert refusal.value.fields == ("strategy",)
 
 
 async def test_a_run_can_be_copied(console, study):
@@ -102,11 +109,11 @@ def test_the_command_gives_the_settings_shown(cli, monkeypatch, method, preset, 
     assert review.problems == {}
     ordered = []
 
-    def order(settings, *_):
+    def create(executor, settings, *_, **__):
         ordered.append(settings)
         raise Mistake("it goes no further")
 
-    monkeypatch.setattr("evoq.worker.orders.new_order", order)
+    monkeypatch.setattr("evoq.jobs.executor.Executor.create", create)
     cli(*draft.arguments()).refused("no further")
     assert ordered == [review.settings]
     assert Draft.like(Path("runs"), review.settings).review().settings == review.settings

@@ -10,11 +10,10 @@ import numpy as np
 
 from evoq.analysis import neat, space
 from evoq.analysis.critics import Critic, critics_of, snapshot_of
-from evoq.analysis.maps import KINDS, Cut, Picture, describe_held, on_common_axes, picture
+from evoq.analysis.maps import KINDS, Cut, Picture, describe_held, on_common_axes, parse_holds, picture
 from evoq.analysis.palette import Scale
 from evoq.analysis.results import UNREADABLE
 from evoq.config.catalogue import DERIVED
-from evoq.errors import Mistake
 from tui.background import reason
 from tui.library import Entry
 from tui.widgets.figure import Axis, brief
@@ -29,7 +28,7 @@ SLICES = 16
 _QUANTITIES = {"q": "Q", "signal": "dQ/da", "advantage": "A", "greedy": "a", "value": "V"}
 
 
-class Subject(NamedTuple):
+class CriticRef(NamedTuple):
     """A run's critic. An import or a teaching run has one for each `row`."""
 
     entry: Entry
@@ -50,7 +49,7 @@ class View(NamedTuple):
 
 
 class Plane(NamedTuple):
-    """What a sheet was drawn from, and the words for its axes."""
+    """What a panel was drawn from, and the words for its axes."""
 
     critic: Critic
     dimensions: space.Dimensions
@@ -60,8 +59,8 @@ class Plane(NamedTuple):
     held: str
 
 
-class Sheet(NamedTuple):
-    """A grid, or the statement of why there is none. `moments` are those that the run kept a critic at."""
+class Panel(NamedTuple):
+    """A grid, or the message of why there is none. `moments` are those that the run kept a critic at."""
 
     title: str
     content: Grid | str
@@ -75,65 +74,63 @@ class _Loaded(NamedTuple):
     moments: list[float]
 
 
-def subjects_of(entries: Sequence[Entry]) -> list[Subject]:
-    subjects = []
+def critic_refs(entries: Sequence[Entry]) -> list[CriticRef]:
+    refs = []
     for entry in entries:
         count = 1
-        with suppress(*UNREADABLE):  # its sheet will say what is wrong
+        with suppress(*UNREADABLE):  # Its panel will say what is wrong.
             count = len(critics_of(entry.run)) if entry.method in DERIVED else 1
-        subjects += [Subject(entry, row) for row in range(count)]
-    return subjects
+        refs += [CriticRef(entry, row) for row in range(count)]
+    return refs
 
 
-def sheets_of(subjects: Sequence[Subject], view: View) -> list[Sheet]:
+def panels_of(refs: Sequence[CriticRef], view: View) -> list[Panel]:
     """Critics of one task are held at one state. A panel that differs from the first says so in its title."""
-    loaded = [_load(subject, view.moment) for subject in subjects]
-    critics = iter(on_common_axes([each.critic for each in loaded if isinstance(each, _Loaded)]))
-    sheets = [_sheet(each, next(critics), view) if isinstance(each, _Loaded) else each for each in loaded]
-    first = next((sheet.plane for sheet in sheets if sheet.plane), None)
-    for n, (title, grid, _, plane) in enumerate(sheets):
+    loaded = [_load(ref, view.moment) for ref in refs]
+    shared = iter(on_common_axes([each.critic for each in loaded if isinstance(each, _Loaded)]))
+    panels = [_panel(each, next(shared), view) if isinstance(each, _Loaded) else each for each in loaded]
+    first = next((panel.plane for panel in panels if panel.plane), None)
+    for n, (title, grid, _, plane) in enumerate(panels):
         if plane and first and isinstance(grid, Grid) and plane.held not in ("", first.held):
             title = f"{title} · {plane.held}"
-            sheets[n] = sheets[n]._replace(title=title, content=replace(grid, title=title))
-    grids = [sheet.content for sheet in sheets if isinstance(sheet.content, Grid)]
+            panels[n] = panels[n]._replace(title=title, content=replace(grid, title=title))
+    grids = [panel.content for panel in panels if isinstance(panel.content, Grid)]
     if not (view.shared_scale and grids):
-        return sheets
+        return panels
     scale = Scale.fitting(np.array([grid.values for grid in grids]), grids[0].scale.signed)
     return [
         s._replace(content=replace(s.content, scale=scale)) if isinstance(s.content, Grid) else s
-        for s in sheets
+        for s in panels
     ]
 
 
-def _load(subject: Subject, moment: float | None) -> _Loaded | Sheet:
-    entry = subject.entry
+def _load(ref: CriticRef, moment: float | None) -> _Loaded | Panel:
+    entry = ref.entry
     if entry.method in neat.METHODS:
-        return Sheet(entry.name, f"{entry.method} has no critic. Press 6 for its network and value map.", [])
+        return Panel(entry.name, f"{entry.method} has no critic. Press 6 for its network and value map.", [])
     try:
         kept = entry.run.snapshots
-        critic, title = _critic(subject, kept, moment)
-    except Exception as error:  # one bad run must not blank those beside it
-        return Sheet(entry.name, reason(error), [])
+        done = entry.snapshot_near(moment * kept[-1] if moment is not None and kept else None, kept)
+        critic = critics_of(entry.run)[ref.row] if done is None else snapshot_of(entry.run, done)
+    except Exception as error:  # One bad run must not blank those beside it.
+        return Panel(entry.name, reason(error), [])
+    title = critic.name if done is None else f"{entry.name} · {entry.unit} {done}"
     return _Loaded(critic, title, [done / max(kept[-1], 1) for done in kept])
 
 
-def _sheet(loaded: _Loaded, critic: Critic, view: View) -> Sheet:
+def _panel(loaded: _Loaded, critic: Critic, view: View) -> Panel:
     _, title, moments = loaded
     dimensions = space.dimensions_of(critic.task, critic.visited)
     try:
         drawn = _picture(critic, dimensions, view)
     except Exception as error:
-        return Sheet(title, reason(error), [])
+        return Panel(title, reason(error), [])
     held = dict(sorted(drawn.held.items(), key=lambda pair: pair[0].word not in view.cut.holds))
-    plane = Plane(
-        critic,
-        dimensions,
-        drawn.x.word,
-        drawn.y.word,
-        drawn.kind.title,
-        describe_held(held, most=2 if len(held) < 3 else 1),
-    )
-    return Sheet(title, grid_of(drawn, view.kind, title), moments, plane)
+    described = describe_held(held, most=2 if len(held) < 3 else 1)
+    plane = Plane(critic, dimensions, drawn.x.word, drawn.y.word, drawn.kind.title, described)
+    scale, quantity = Scale.fitting(drawn.values, drawn.kind.signed), _QUANTITIES[view.kind]
+    grid = Grid(title, drawn.values, _axis(drawn.x), _axis(drawn.y), scale, quantity)
+    return Panel(title, grid, moments, plane)
 
 
 def _picture(critic: Critic, dimensions: space.Dimensions, view: View) -> Picture:
@@ -162,31 +159,11 @@ def typed_cut(plane: Plane, kind: str, typed: Mapping[str, str]) -> Cut:
     def word(name: str) -> str:
         return plane.dimensions.axes[plane.dimensions.find(name)].word
 
-    holds = {}
-    for pair in re.sub(r"\s*=\s*", "=", typed["hold"]).replace(",", " ").split():
-        name, _, value = pair.partition("=")
-        try:
-            number = float(value)
-        except ValueError:
-            raise Mistake(f"hold takes DIM=VALUE, such as {plane.x}=0.5, not {pair!r}") from None
-        holds[word(name)] = number
+    pairs = re.sub(r"\s*=\s*", "=", typed["hold"]).replace(",", " ").split()
+    holds = {word(name): value for name, value in parse_holds(pairs).items()}
     x, y, action = (word(typed[key]) if typed.get(key) else None for key in ("x", "y", "action"))
     picture(plane.critic, kind, columns=2, rows=2, cut=(cut := Cut(x, y, action, holds)))
     return cut
-
-
-def _critic(subject: Subject, kept: list[int], moment: float | None) -> tuple[Critic, str]:
-    entry = subject.entry
-    done = entry.snapshot_near(moment * kept[-1] if moment is not None and kept else None, kept)
-    if done is None:
-        critic = critics_of(entry.run)[subject.row]
-        return critic, critic.name
-    return snapshot_of(entry.run, done), f"{entry.name} · {entry.unit} {done}"
-
-
-def grid_of(drawn: Picture, kind: str, title: str) -> Grid:
-    scale = Scale.fitting(drawn.values, drawn.kind.signed)
-    return Grid(title, drawn.values, _axis(drawn.x), _axis(drawn.y), scale, _QUANTITIES.get(kind, kind))
 
 
 def _axis(axis: space.Axis) -> Axis:

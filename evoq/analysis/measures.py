@@ -1,7 +1,6 @@
-"""One pass over the critics: how alike each pair is, and what each is like by itself."""
+"""Measures, in one pass, the similarity of each pair of critics and the metrics of each critic."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -11,6 +10,7 @@ from evoq.analysis.critics import Critic
 from evoq.analysis.maps import ROUNDING, advantage, greedy
 from evoq.analysis.optimal import solve
 from evoq.analysis.space import PENDULUM, Space
+from evoq.analysis.statistics import ratio
 from evoq.arrays import Array, Doubles, Floats
 
 MEASURES = {
@@ -30,25 +30,21 @@ POOLED_STATES = 1000
 STRIPE = 8000
 """Points of a map multiplied at a time. Sums within a stripe are float32, and over stripes float64."""
 
-Portrait = dict[str, float | None]
+CriticMetrics = dict[str, float | None]
 
 
-class Survey(NamedTuple):
-    """A matrix [critics, critics] for each measure, NaN where it is undefined, and each critic's figures."""
+def measure_critics(
+    critics: Sequence[Critic], space: Space | None, visited: Floats
+) -> tuple[dict[str, Doubles], list[CriticMetrics]]:
+    """A matrix [critics, critics] for each measure, NaN where it is undefined, and each critic's metrics.
 
-    matrices: dict[str, Doubles]
-    portraits: list[Portrait]
-
-
-def survey(critics: Sequence[Critic], space: Space | None, visited: Floats) -> Survey:
-    """Memory is 1.6 MB a critic, as only the maps' float32 unit vectors are kept.
-
+    It takes 1.6 MB a critic, since only the maps' float32 unit vectors are kept.
     With no `space`, maps cover the visited states, and nothing is known of the truth.
     """
     visited = visited[: max(1, POOLED_STATES // critics[0].task.actions)]
     states, actions = space.observe(*space.states()) if space else visited, PENDULUM.action.points
     rows: dict[str, Array] = {}
-    portraits = []
+    metrics = []
     for n, critic in enumerate(critics):
         q, signal = _sweeps(critic, states, actions)
         vectors = _vectors(q, signal, *_sweeps(critic, visited, actions), actions)
@@ -56,11 +52,11 @@ def survey(critics: Sequence[Critic], space: Space | None, visited: Floats) -> S
             if n == 0:
                 rows[name] = np.empty((len(critics), vector.size), vector.dtype)
             rows[name][n] = vector
-        portraits.append(_ranges(q, signal))
+        metrics.append(_ranges(q, signal))
         if space:
-            portraits[-1] |= _accuracy(q, vectors, _truth(space, critic.discount)) | _bellman(critic, space)
+            metrics[-1] |= _accuracy(q, vectors, _truth(space, critic.discount)) | _bellman(critic, space)
     matrices = {name: (agreement if name == "sign" else correlation)(rows.pop(name)) for name in MEASURES}
-    return Survey(matrices, portraits)
+    return matrices, metrics
 
 
 def _sweeps(critic: Critic, states: Array, actions: Doubles) -> tuple[Doubles, Doubles]:
@@ -113,11 +109,6 @@ def agreement(signs: Array) -> Doubles:
     return (1 + ratio(_products(signs), _products(np.abs(signs)))) / 2
 
 
-def ratio(above: Array, below: Array) -> Doubles:
-    """NaN where there is nothing to divide by."""
-    return np.divide(above, below, out=np.full(np.shape(above), np.nan), where=below > 0)
-
-
 def _products(rows: Array) -> Doubles:
     total = np.zeros((len(rows), len(rows)))
     for start in range(0, rows.shape[1], STRIPE):
@@ -141,8 +132,7 @@ def _vectors(
     return vectors | {f"{name}_spearman": unit(ranks(vectors[name])) for name in ("q", "signal")}
 
 
-@dataclass(frozen=True, eq=False)
-class _Truth:
+class _Truth(NamedTuple):
     q: Doubles
     unit: Floats
     sign: Array
@@ -156,7 +146,7 @@ def _truth(space: Space, discount: float) -> _Truth:
     return _Truth(q, unit(q), sign, q.max(axis=1, keepdims=True) - q)
 
 
-def _ranges(q: Doubles, signal: Doubles) -> Portrait:
+def _ranges(q: Doubles, signal: Doubles) -> CriticMetrics:
     return {
         "q_min": float(q.min()),
         "q_max": float(q.max()),
@@ -166,7 +156,7 @@ def _ranges(q: Doubles, signal: Doubles) -> Portrait:
     }
 
 
-def _accuracy(q: Doubles, vectors: dict[str, Array], truth: _Truth) -> Portrait:
+def _accuracy(q: Doubles, vectors: dict[str, Array], truth: _Truth) -> CriticMetrics:
     varies, pushes = vectors["q"].any(), vectors["sign"] * truth.sign
     best = q == q.max(axis=1, keepdims=True)
     return {
@@ -177,7 +167,7 @@ def _accuracy(q: Doubles, vectors: dict[str, Array], truth: _Truth) -> Portrait:
     }
 
 
-def _bellman(critic: Critic, space: Space) -> Portrait:
+def _bellman(critic: Critic, space: Space) -> CriticMetrics:
     """Q(s, a) - γ max Q(s', ·) is the reward that a critic implies, and the residual is its error."""
     assert space.step
     states, actions = critic.visited.astype(np.float64), space.action.points

@@ -11,12 +11,12 @@ from rich.text import Text
 
 from evoq.analysis.analysis import PUBLISHED, Analysis, analyze
 from evoq.analysis.groups import Labels, members_of
-from evoq.analysis.likeness import Clusters
+from evoq.analysis.measures import MEASURES
 from evoq.analysis.palette import Scale
-from evoq.analysis.survey import MEASURES
+from evoq.analysis.similarity import Clusters
 from evoq.reports import document, tables
 from tui.library import Entry
-from tui.look import MUTED, Look
+from tui.terminal import MUTED, plain, spell
 from tui.widgets.figure import Axis
 from tui.widgets.heatmap import Grid
 from tui.widgets.table import shorten
@@ -25,48 +25,43 @@ TREE_WIDTH = 30
 MOST_LEAVES = 200
 
 
-class Findings(NamedTuple):
+class AnalysisModel(NamedTuple):
     analysis: Analysis
     blocks: list[RenderableType]
 
 
-def find(entries: Sequence[Entry], labels: Labels, look: Look) -> Findings:
+def analysis_model(entries: Sequence[Entry], labels: Labels) -> AnalysisModel:
     analysis = analyze([entry.run for entry in entries], labels)
-    blocks = [
-        *(_table(tables.correlations(analysis, name), look) for name in PUBLISHED),
-        *(_table(table, look) for lesson in analysis.lessons for table in tables.teaching(lesson)),
-        _table(tables.contrasts(analysis, PUBLISHED), look),
-        _table(tables.clusters(analysis), look),
-        *(_tree(analysis, name, look) for name in PUBLISHED),
-        *(_table(table(analysis), look) for table in (tables.other_measures, tables.truth, tables.ranges)),
-    ]
-    remarks: list[RenderableType] = [Text(look.spell(note), "yellow") for note in analysis.notes]
-    # A few notes lead, since they qualify the figures. Many would bury them.
+    blocks = []
+    for table in tables.all_tables(analysis):
+        blocks.append(_table(table))
+        if table.title == tables.CLUSTERS:
+            blocks += [_tree(analysis, name) for name in PUBLISHED]
+    remarks: list[RenderableType] = [plain(note, "yellow") for note in analysis.notes]
+    # The first two notes come before the tables that they qualify. More would push the tables out of view.
     parts = [remarks[:2], *blocks, remarks[2:]]
-    return Findings(analysis, [line for part in parts if part for line in (*part, Text())])
+    return AnalysisModel(analysis, [line for part in parts if part for line in (*part, Text())])
 
 
-def _table(table: document.Table, look: Look) -> list[RenderableType]:
+def _table(table: document.Table) -> list[RenderableType]:
     drawn = Table(box=None, header_style=f"bold {MUTED}", pad_edge=False)
     for n, title in enumerate(table.header):
-        drawn.add_column(
-            Text(look.spell(title)), justify="left" if n < table.labels else "right", overflow="fold"
-        )
+        drawn.add_column(plain(title), justify="left" if n < table.labels else "right", overflow="fold")
     for row in table.rows:
-        drawn.add_row(*(Text(look.spell(cell)) for cell in row))
-    return [Text(look.spell(table.title), "bold cyan"), drawn] if table.rows else []
+        drawn.add_row(*map(plain, row))
+    return [plain(table.title, "bold cyan"), drawn] if table.rows else []
 
 
-def _tree(analysis: Analysis, measure: str, look: Look) -> list[RenderableType]:
+def _tree(analysis: Analysis, measure: str) -> list[RenderableType]:
     clusters = analysis.measures[measure].clusters
     if not clusters or not 2 < len(clusters.order) <= MOST_LEAVES:
         return []
     lines = []
     for branches, n in zip(dendrogram(clusters), clusters.order, strict=True):
         critic = analysis.critics[n]
-        about = look.spell(f"  {critic.group}, cluster {clusters.labels[n]}")
-        lines.append(Text.assemble(branches, " ", look.spell(critic.name), (about, MUTED), no_wrap=True))
-    return [Text(look.spell(f"Tree of {MEASURES[measure]}"), "bold cyan"), *lines]
+        about = spell(f"  {critic.group}, cluster {clusters.labels[n]}")
+        lines.append(Text.assemble(branches, " ", spell(critic.name), (about, MUTED), no_wrap=True))
+    return [plain(f"Tree of {MEASURES[measure]}", "bold cyan"), *lines]
 
 
 def dendrogram(clusters: Clusters) -> list[str]:

@@ -4,16 +4,19 @@ Widgets name ANSI colours. With 256 colours or more these become `PALETTE`, whos
 the 256-colour cube and so look the same over SSH. With fewer, the terminal's own colours show.
 """
 
-from dataclasses import dataclass, replace
+from contextvars import ContextVar
+from dataclasses import replace
 from functools import lru_cache
 
 from rich.cells import cell_len
 from rich.segment import Segment
 from rich.terminal_theme import TerminalTheme
+from rich.text import Text
 from textual.color import Color
 from textual.filter import LineFilter
 from textual.theme import BUILTIN_THEMES, Theme
 
+from evoq.analysis.heatmap import TerminalCaps
 from evoq.config.words import printable
 
 _HUES = [(255, 95, 95), (135, 215, 135), (255, 175, 95), (135, 135, 255), (215, 135, 215), (95, 215, 255)]
@@ -96,16 +99,18 @@ _DRAWN = {
 _STAND_INS = {glyph: plain for plain, glyphs in _DRAWN.items() for glyph in glyphs}
 
 
-@dataclass(frozen=True)
-class Look:
-    """What the terminal can show. `colours` is 0, 16, 256 or 2**24."""
+CAPS: ContextVar[TerminalCaps] = ContextVar("CAPS")
+"""What the terminal can show. The app sets it, and its widgets and threads inherit it."""
 
-    colours: int
-    ascii_only: bool
 
-    def spell(self, text: object) -> str:
-        """One safe line, with symbols written out if they cannot be shown."""
-        return printable(text).translate(_SPELLED) if self.ascii_only else printable(text)
+def spell(text: object) -> str:
+    """One safe line, with symbols written out if the terminal cannot show them."""
+    return printable(text).translate(_SPELLED) if CAPS.get().ascii_only else printable(text)
+
+
+def plain(text: object, style: str = "") -> Text:
+    """The same line for a widget, which reads no markup in it."""
+    return Text.assemble((spell(text), style))
 
 
 @lru_cache(4096)

@@ -3,20 +3,16 @@
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from typing import NamedTuple, cast
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from evoq.analysis.groups import INCIDENTAL, Labels, groups_of, members_of
 from evoq.analysis.results import UNREADABLE, Source, find_repeats, source_of
-from evoq.analysis.statistics import Estimate, estimate
-from evoq.arrays import Doubles, Integers
+from evoq.analysis.statistics import Band, Estimate, band, estimate
 from evoq.config.words import as_typed
 from evoq.errors import Mistake
-from evoq.reports import dossier
-from evoq.reports.figures import band
-from evoq.store.damage import check_stream
 from evoq.store.format import MAIN_STREAM
 from tui.curves import Curve, curves_of
 from tui.library import Entry
@@ -24,7 +20,7 @@ from tui.library import Entry
 UPDATES, SHARE = "updates", "% of the run"
 
 
-class Wish(NamedTuple):
+class CompareOptions(NamedTuple):
     """What the user asks to see. A metric or an axis that the runs lack gives way to the first they have."""
 
     metric: str = "best"
@@ -32,22 +28,13 @@ class Wish(NamedTuple):
     grouped: bool = True
 
 
-@dataclass(frozen=True, eq=False)
-class Group:
-    """At each x: the mean, SD and 95% interval of the runs that span it, and how many do.
-
-    The runs `scored` are the finished ones of one length.
-    """
+class Group(NamedTuple):
+    """The runs `scored` are the finished ones of one length."""
 
     label: str
     entries: list[Entry]
     scored: list[Entry]
-    x: Doubles
-    mean: Doubles
-    deviation: Doubles
-    low: Doubles
-    high: Doubles
-    count: Integers
+    band: Band
 
     @property
     def held_out(self) -> Estimate:
@@ -55,19 +42,20 @@ class Group:
 
     def at(self, x: float) -> tuple[float, float, int] | None:
         """Mean, SD and count at the last point up to x. None outside the curve."""
-        if not len(self.x) or not self.x[0] <= x <= self.x[-1]:
+        steps, mean, deviation, _, _, counts = self.band
+        if not len(steps) or not steps[0] <= x <= steps[-1]:
             return None
-        n = int(np.searchsorted(self.x, x, side="right")) - 1
-        return float(self.mean[n]), float(self.deviation[n]), int(self.count[n])
+        n = int(np.searchsorted(steps, x, side="right")) - 1
+        return float(mean[n]), float(deviation[n]), int(counts[n])
 
 
-class Comparison(NamedTuple):
+class CompareModel(NamedTuple):
     """`metrics` and `axes` are those on offer. `differences` has a row a setting, and a column a group.
 
     `left_out` names the runs that cannot be read, and `repeats` those that another run stands for.
     """
 
-    shown: Wish
+    shown: CompareOptions
     metrics: list[str]
     axes: list[str]
     groups: list[Group]
@@ -88,36 +76,32 @@ class Comparer:
         self._grouped: tuple[object, dict[str, str]] = None, {}
         self._readings: dict[object, _Reading] = {}
 
-    def compare(self, entries: Sequence[Entry], wish: Wish, labels: Labels) -> Comparison:
+    def compare(self, entries: Sequence[Entry], options: CompareOptions, labels: Labels) -> CompareModel:
         read = self._read(entries)
         kept = [entry for entry in entries if entry.name in read]
         curves, group_of = {name: each.curves for name, each in read.items()}, self._groups(kept, labels)
         sources = {n: (group_of[entry.name], read[entry.name].source) for n, entry in enumerate(kept)}
-        repeats = [kept[n].name for n in find_repeats(sources)] if wish.grouped else []
+        repeats = [kept[n].name for n in find_repeats(sources)] if options.grouped else []
         kept = [entry for entry in kept if entry.name not in repeats]
-        metrics = [
-            name for name in {n: 0 for found in curves.values() for n in found} if "(first)" not in name
-        ]
+        metrics = list(dict.fromkeys(n for found in curves.values() for n in found if "(first)" not in n))
         if not metrics:
             raise Mistake("These runs have recorded no curves yet." if kept else "These runs cannot be read.")
-        metric = wish.metric if wish.metric in metrics else metrics[0]
-        options = {entry.name: _placings(entry, curves[entry.name], metric) for entry in kept}
-        offered = [each for each in options.values() if each]
+        metric = options.metric if options.metric in metrics else metrics[0]
+        choices = {entry.name: _along_axes(entry, curves[entry.name], metric) for entry in kept}
+        offered = [each for each in choices.values() if each]
         axes = [axis for axis in offered[0] if all(axis in each for each in offered)]
-        axis = wish.axis if wish.axis in axes else axes[0]
+        axis = options.axis if options.axis in axes else axes[0]
         groups = []
-        for label, numbers in members_of(
-            [group_of[e.name] if wish.grouped else e.name for e in kept]
-        ).items():
+        names = [group_of[entry.name] if options.grouped else entry.name for entry in kept]
+        for label, numbers in members_of(names).items():
             members = [kept[n] for n in numbers]
             scored = _of_one_length([entry for entry in members if entry.status == "finished"])
-            drawn = [options[entry.name][axis] for entry in members if options[entry.name]]
-            groups.append(_group(label, members, scored, drawn))
-        groups.sort(key=lambda group: not len(group.x))
+            drawn = [choices[entry.name][axis] for entry in members if choices[entry.name]]
+            groups.append(Group(label, members, scored, band([(curve.x, curve.y) for curve in drawn])))
+        groups.sort(key=lambda group: not len(group.band.steps))
         left_out = [entry.name for entry in entries if entry.name not in curves]
-        return Comparison(
-            Wish(metric, axis, wish.grouped), metrics, axes, groups, differences(groups), left_out, repeats
-        )
+        shown = CompareOptions(metric, axis, options.grouped)
+        return CompareModel(shown, metrics, axes, groups, differences(groups), left_out, repeats)
 
     def _read(self, entries: Sequence[Entry]) -> dict[str, _Reading]:
         """By name, of the runs that can be read."""
@@ -138,7 +122,7 @@ class Comparer:
 
 
 def _reading(entry: Entry) -> _Reading:
-    check_stream(entry.run, MAIN_STREAM)
+    entry.run.check_stream(MAIN_STREAM)
     return _Reading(source_of(entry.run, entry.run.summary()), curves_of(entry))
 
 
@@ -149,31 +133,19 @@ def _of_one_length(entries: list[Entry]) -> list[Entry]:
     return [entry for entry in entries if entry.total == usual]
 
 
-def _placings(entry: Entry, curves: dict[str, Curve], metric: str) -> dict[str, Curve]:
+def _along_axes(entry: Entry, curves: dict[str, Curve], metric: str) -> dict[str, Curve]:
     """The curve along each axis that suits it. Generations and episodes can share only the later ones."""
     if metric not in curves:
         return {}
     curve, updates = curves[metric], curves.get(UPDATES)
     own = curve.x_name == entry.unit
-    placings = {
+    along = {
         curve.x_name: curve,
         SHARE: replace(curve, x=100 * curve.x / max(entry.total * own, curve.x[-1], 1)),
     }
     if own and updates and (np.diff(updates.y, prepend=0) > 0).all():
-        placings[UPDATES] = replace(curve, x=np.interp(curve.x, updates.x, updates.y))
-    return placings
-
-
-def _group(label: str, entries: list[Entry], scored: list[Entry], curves: list[Curve]) -> Group:
-    if not curves:
-        empty = np.zeros(0)
-        return Group(label, entries, scored, empty, empty, empty, empty, empty, np.zeros(0, np.int64))
-    return Group(
-        label,
-        entries,
-        scored,
-        *band([dossier.Curve("", cast(Integers, curve.x), curve.y) for curve in curves]),
-    )
+        along[UPDATES] = replace(curve, x=np.interp(curve.x, updates.x, updates.y))
+    return along
 
 
 def differences(groups: Sequence[Group]) -> list[list[str]]:
@@ -185,7 +157,7 @@ def differences(groups: Sequence[Group]) -> list[list[str]]:
     rows = []
     for name in names:
         values = [list({as_typed(e.config.get(name, "-")): 0 for e in group.entries}) for group in groups]
-        by_the_way = name in INCIDENTAL and any(len(each) > 1 for each in values)
-        if len({value for each in values for value in each}) > 1 and not by_the_way:
+        incidental = name in INCIDENTAL and any(len(each) > 1 for each in values)
+        if len({value for each in values for value in each}) > 1 and not incidental:
             rows.append([name, *(" or ".join(each) for each in values)])
     return rows

@@ -7,7 +7,7 @@ import numpy as np
 from evoq.analysis import neat
 from tests.tui import samples
 from tui.library import Entry
-from tui.lineage import portrait_of
+from tui.models.neat import neat_model
 
 
 async def test_the_cursor_reads_the_champion_and_its_forebears(console, runs):
@@ -74,6 +74,6 @@ async def test_other_damaged_and_vanished_runs_get_a_statement(console, runs):
 
 
 def test_species_keep_their_sizes_and_differ_from_their_neighbours(runs):
-    species = portrait_of(Entry.of(samples.save_discrete(runs, "car")), None).species
+    species = neat_model(Entry.of(samples.save_discrete(runs, "car")), None).species
     for generation, column in enumerate(species.values.T, 1):
         assert column.tolist() == np.repeat(range(generation), 12 // generation).tolist()

@@ -41,9 +41,9 @@ async def test_filter_sort_and_mark(console, study):
         assert names(user)[0] == "ddpg-s0"
         await user.press("S")
         assert names(user)[0] == "eq-s2"
-        assert [entry.name for entry in user.app.chosen] == ["eq-s0", "eq-s1"]
+        assert [entry.name for entry in user.app.session.selection.chosen] == ["eq-s0", "eq-s1"]
         await user.press("escape")
-        assert len(user.app.chosen) == 6
+        assert len(user.app.session.selection.chosen) == 6
 
 
 @pytest.mark.parametrize(
@@ -78,7 +78,7 @@ async def test_numbers_sort_and_filter_as_numbers(console, runs):
 
 
 async def test_a_run_says_why_it_waits_and_why_it_has_its_device(console, runs):
-    with samples.reset(runs, "a") as writer:
+    with samples.begin(runs, "a") as writer:
         writer.publish(reason="needs 9 GB [/b]")
         async with console() as user:
             await user.sees("a queued: needs 9 GB [/b]")
@@ -88,11 +88,11 @@ async def test_a_run_says_why_it_waits_and_why_it_has_its_device(console, runs):
 
 
 async def test_a_live_run_is_followed_until_its_worker_dies(console, runs):
-    writer = samples.reset(runs, "live")
+    writer = samples.begin(runs, "live")
     async with console() as user:
         await user.sees("queued", "Waiting in the queue")
         for done in (3, 7):
-            samples.step(writer, done)
+            samples.advance(writer, done)
             await user.refresh()
             await user.sees(f"generation {done} of 20", "1 min 15 s left", "Lifetime return")
             fitness, lifetime = (chart.plot.series[0] for chart in user.page.view.charts)
@@ -108,13 +108,13 @@ async def test_a_live_run_is_followed_until_its_worker_dies(console, runs):
 
 
 async def test_rows_dropped_by_a_resume_leave_the_chart(console, runs):
-    with samples.reset(runs, "live") as writer:
-        samples.step(writer, 9)
+    with samples.begin(runs, "live") as writer:
+        samples.advance(writer, 9)
         async with console() as user:
             writer.rewind()
             writer.status.progress.done = 0
             writer.publish(attempt=2)
-            samples.step(writer, 4)
+            samples.advance(writer, 4)
             await user.refresh()
             assert user.page.view.charts[0].plot.series[0].x.tolist() == [1, 2, 3, 4]
 
@@ -220,7 +220,7 @@ async def test_the_runs_may_vanish_under_any_screen(console, study, page):
         shutil.rmtree(study)
         await user.press("down", "m", "comma")
         await user.refresh()
-        assert (user.app.entries, user.app.marked) == ([], set())
+        assert (user.app.session.selection.entries, user.app.session.selection.marked) == ([], set())
         await user.press("left", "down", "m", "comma", "n", "f1")
         await user.sees("no runs in")
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from evoq.analysis.critics import critics_of
+from evoq.analysis.measures import measure_critics
 from evoq.analysis.optimal import TrueCritic, solve
 from evoq.analysis.space import PENDULUM
-from evoq.analysis.survey import survey
-from evoq.tasks.pendulum import Pendulum
+from evoq.tasks.catalogue import open_task
 
 STARTS = np.array(
     [(theta, omega) for theta in np.linspace(-np.pi, np.pi, 20) for omega in np.linspace(-1, 1, 5)]
@@ -15,7 +15,7 @@ STARTS = np.array(
 
 
 def test_the_controller_is_near_the_best_known():
-    returns, seen = solve(PENDULUM, 0.99).play(Pendulum(), STARTS)
+    returns, seen = solve(PENDULUM, 0.99).play(open_task("pendulum"), STARTS)
     assert -145 < returns.mean() < -142  # a 400 × 401 grid gives -142.9
     assert (seen[:, -1, 0] > 0.999).all()
 
@@ -48,7 +48,7 @@ class Shifted(TrueCritic):
 
 def test_a_shifted_truth_is_off_by_just_its_shift(save):
     other = critics_of(save("a", "ddpg", discount=0.9))[0]
-    true, random = survey([Shifted.beside(other), other], PENDULUM, other.visited).portraits
+    true, random = measure_critics([Shifted.beside(other), other], PENDULUM, other.visited)[1]
     expected = {"true_q_r": 1, "true_q_rmse": 100, "true_sign": 1, "regret": 0, "implied_reward_r": 1}
     assert {name: true[name] for name in expected} == pytest.approx(expected, abs=2e-3)
     assert true["bellman_residual"] == pytest.approx(100 * (1 - 0.9), abs=0.05)

@@ -11,8 +11,8 @@ from scipy import stats
 
 import evoq
 from evoq.analysis.groups import groups_of
+from evoq.analysis.measures import MEASURES, pooled_states
 from evoq.analysis.space import PENDULUM
-from evoq.analysis.survey import MEASURES, pooled_states
 
 
 def test_critics_follow_arguments_then_rows_and_controls_stay_out(cli, save, imported, weights):
@@ -58,7 +58,7 @@ def test_every_measure_is_what_its_name_says(save):
 
 
 @pytest.mark.parametrize("factor", [1e-30, 1e30, -1.0])
-def test_likeness_ignores_scale_and_keeps_sign(save, weights, factor):
+def test_similarity_ignores_scale_and_keeps_sign(save, weights, factor):
     scaled = (original := weights()[0]).copy()
     scaled[-11:] *= factor
     analysis = evoq.analyze([save("a", critic=original), save("b", critic=scaled)])

@@ -1,4 +1,4 @@
-"""From a matrix of pairs to figures for groups.
+"""Turns a matrix of pairs into statistics for groups.
 
 Pairs that share a critic are not independent, so intervals leave out critics in turn and tests relabel them.
 """
@@ -12,7 +12,6 @@ import numpy as np
 
 from evoq.analysis import statistics
 from evoq.analysis.groups import members_of
-from evoq.analysis.survey import ratio
 from evoq.arrays import Doubles, Mask
 
 
@@ -29,9 +28,9 @@ class Pairs(NamedTuple):
 
 
 class Contrast(NamedTuple):
-    """`separation` is the two groups' mean likeness within, less that across; its p is one-sided.
+    """`separation` is the two groups' mean similarity within, minus that across; its p is one-sided.
 
-    `difference` is the likeness within `a` less that within `b`; its p is two-sided.
+    `difference` is the similarity within `a` minus that within `b`; its p is two-sided.
     """
 
     a: str
@@ -55,7 +54,7 @@ class Clusters(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Likeness:
+class Similarity:
     """One measure. `matrix` is masked where that is undefined, as for a constant map."""
 
     matrix: np.ma.MaskedArray[Any, Any]
@@ -76,18 +75,18 @@ class Likeness:
         }
 
 
-def likeness(
+def similarity(
     matrix: Doubles,
     groups: list[str],
     control: str,
     clustered: bool = False,
     left_out: Sequence[int] = (),
-    twins: Mask | None = None,
+    duplicates: Mask | None = None,
     lowest: float = -1.0,
-) -> Likeness:
+) -> Similarity:
     """`matrix` covers the critics whose `groups` are given, then the random controls. NaN is undefined.
 
-    No statistic has the critics `left_out`, or a pair that `twins` marks. Entries lie from `lowest` to 1.
+    Statistics omit the critics `left_out` and the pairs in `duplicates`. Entries lie from `lowest` to 1.
     """
     count, usable = len(groups), np.isfinite(matrix.diagonal())
     usable[list(left_out)] = False
@@ -95,10 +94,10 @@ def likeness(
     everyone = members | {control: [n for n in range(count, len(matrix)) if usable[n]]}
     pairs = matrix.copy()
     np.fill_diagonal(pairs, np.nan)
-    if twins is not None:
-        pairs[:count, :count][twins] = np.nan
+    if duplicates is not None:
+        pairs[:count, :count][duplicates] = np.nan
     among = np.flatnonzero(usable[:count]).tolist()
-    return Likeness(
+    return Similarity(
         np.ma.masked_invalid(matrix[:count, :count]),
         [_pairs(pairs, members, a, b, lowest) for a, b in combinations_with_replacement(members, 2)],
         [_contrast(pairs, members, a, b) for a, b in combinations(members, 2)],
@@ -148,4 +147,4 @@ def _weighted_mean(block: Doubles, rows: Doubles, columns: Doubles) -> Doubles:
     """The mean of the known entries, once for each pair of weightings of rows [k, n] and columns [k, m]."""
     known = np.isfinite(block)
     sums = (np.einsum("km,km->k", rows @ part, columns) for part in (np.where(known, block, 0), known * 1.0))
-    return ratio(*sums)
+    return statistics.ratio(*sums)

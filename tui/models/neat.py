@@ -37,8 +37,8 @@ class Charts(NamedTuple):
         return f"{source.column_label} {source.columns[column]}, {source.row_label} {source.rows[-1 - row]}"
 
 
-class Portrait(NamedTuple):
-    """Each picture, or the statement of why there is none. `done` is the snapshot; None is the champion."""
+class NeatModel(NamedTuple):
+    """Each picture, or the message of why there is none. `done` is the snapshot; None is the champion."""
 
     entry: Entry
     variant: str
@@ -50,12 +50,12 @@ class Portrait(NamedTuple):
     charts: Charts | str
 
 
-def portrait_of(entry: Entry, moment: float | None) -> Portrait:
+def neat_model(entry: Entry, moment: float | None) -> NeatModel:
     """At the snapshot nearest to generation or episode `moment`."""
     run = entry.run
     variant, kept = neat.variant(run.config), run.snapshots
     done = entry.snapshot_near(moment, kept)
-    return Portrait(
+    return NeatModel(
         entry,
         variant,
         kept,
@@ -70,7 +70,7 @@ def portrait_of(entry: Entry, moment: float | None) -> Portrait:
 def _or_why(picture: Callable[[], T]) -> T | str:
     try:
         return picture()
-    except Exception as error:  # one bad file must not blank the pictures beside it
+    except Exception as error:  # One bad file must not blank the pictures beside it.
         return reason(error)
 
 
@@ -103,7 +103,7 @@ def _inks(history: neat.SpeciesHistory) -> np.ndarray:
     for n, birth in enumerate(alive.argmax(axis=1)):
         elders = inks[:n][alive[:n, birth] | alive[:n, max(birth - 1, 0)]]
         uses = np.bincount(elders, minlength=len(INKS))
-        uses[elders[-1:]] += len(elders)  # its neighbour's, last of all
+        uses[elders[-1:]] += len(elders)  # Its neighbour's ink is the last choice.
         inks[n] = uses.argmin()
     return inks
 

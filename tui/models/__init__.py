@@ -1,0 +1,1 @@
+"""What each screen shows, computed from the runs without touching a widget."""
