@@ -31,11 +31,12 @@ def run(
     """Train in this process and save the run. `settings` override the `config` file, and that the preset."""
     from evoq.config.resolve import read_toml, resolve
     from evoq.jobs.executor import Foreground
-    from evoq.jobs.runner import work
 
     resolved = resolve(method, preset, read_toml(Path(config).expanduser()) if config else {}, settings)
     executor = Foreground(runs_folder(runs), str(device), backend)
-    return work(executor.create(resolved, None if name is None else str(name))[0])
+    (job,) = executor.create(resolved, None if name is None else str(name))
+    executor.start([job])
+    return job.writer.run
 
 
 def load(run: Run | PathLike, *, runs: PathLike | None = None) -> Run:
@@ -59,11 +60,11 @@ def resume(
     `repaired` lets it go on although the code of its task or strategy has changed.
     """
     from evoq.jobs.executor import Foreground
-    from evoq.jobs.runner import work
 
     found = load(run, runs=runs)
-    jobs = Foreground(found.path.parent, device and str(device), backend).reopen([found], settings, repaired)
-    return work(jobs[0]) if jobs else found
+    executor = Foreground(found.path.parent, device and str(device), backend)
+    executor.start(jobs := executor.reopen([found], settings, repaired))
+    return jobs[0].writer.run if jobs else found
 
 
 def analyze(

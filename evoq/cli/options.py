@@ -19,6 +19,8 @@ Task = Annotated[
 Assignments = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting. May be repeated.")
 ]
+Config = Annotated[Path | None, Option("--config", metavar="FILE.toml", help="Settings, over the preset's.")]
+Seed = Annotated[int | None, Option("--seed", metavar="N", help="Decides every random draw.")]
 Name = Annotated[str | None, Option("--name", metavar="NAME", help="The run's name.")]
 Device = Annotated[str | None, Option("--device", metavar="D", help="auto, cpu, cuda or cuda:N.")]
 Backend = Annotated[str | None, Option("--backend", metavar="B", help="auto, reference, numba or triton.")]

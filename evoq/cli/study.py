@@ -80,11 +80,11 @@ def resume_studies(
     repaired: bool,
     skip_live: bool,
 ) -> tuple[int, list[Run]]:
-    """`how` has the device, back end and place that were typed. Gives what `_carry_out` does, for them all."""
+    """`how` has --device, --backend and --on. The result is as `_carry_out` gives it."""
     from evoq.jobs.sbatch import slurm_settings
     from evoq.studies.plan import Plan
 
-    plans, status, shown = {}, 0, []
+    plans, status, shown = {}, 0, list[Run]()
     for each in studies:
         plan = Plan.load(each.path).model_copy(update={key: word for key, word in how.items() if word})
         cluster = slurm_settings(plan.slurm.model_dump(), slurm_changes(plan.on, slurm))

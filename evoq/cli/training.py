@@ -23,11 +23,9 @@ def run(
     method: options.Method,
     preset: options.Preset = "quick",
     task: options.Task = None,
-    config: Annotated[
-        Path | None, typer.Option(metavar="FILE.toml", help="Settings, over the preset's.")
-    ] = None,
+    config: options.Config = None,
     assignments: options.Assignments = None,
-    seed: Annotated[int | None, typer.Option(metavar="N", help="Decides every random draw.")] = None,
+    seed: options.Seed = None,
     seeds: Annotated[
         str | None, typer.Option(metavar="0-19", help="A run for each, named NAME-s0, ...")
     ] = None,
@@ -122,7 +120,7 @@ def carry_out(
     several: bool = False,
     shown: list[Run] | None = None,
 ) -> int:
-    """Start the jobs, wait unless they `detach`, and print their runs or those `shown`. Gives the exit status."""
+    """Start the jobs or wait for them, and print their runs or those `shown`. Gives the exit status."""
     from evoq.cli.progress import Watcher
 
     writers, watcher = {job.writer.run: job.writer for job in jobs}, Watcher()  # writers follow moved runs

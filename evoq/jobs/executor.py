@@ -201,11 +201,8 @@ class Foreground(Executor):
 def _planned(request: Request) -> dict[str, str | None]:
     """Entries of the status, so that a run that never starts is resumed where it was meant to go."""
     best = request.placements[0]
-    if best.reason:  # `auto` chooses again
-        return {
-            "device": None,
-            "backend": best.backend if best.backend == "reference" else None,
-            "reason": None,
-        }
+    device: str | None = best.device.partition(":")[0]
     backend = None if best.backend == "auto" else best.backend
-    return {"device": best.device.partition(":")[0], "backend": backend, "reason": None}
+    if best.reason:  # `auto` chooses again
+        device, backend = None, backend if backend == "reference" else None
+    return {"device": device, "backend": backend, "reason": None}

@@ -1,7 +1,7 @@
 """Which waiting runs may start, where, and why the others wait.
 
-A slot on the CPU or a GPU, and a place in line, are locked files in the queue's folder. The system
-frees them however their holder ends, so no daemon keeps the books.
+A slot on the CPU or a GPU, and a place in the queue, are locked files in the queue's folder. The system
+frees them however their holder ends, so no daemon has to keep track of them.
 """
 
 import math
@@ -92,7 +92,7 @@ class Scheduler:
         if mutex is None:
             return []
         with mutex:
-            machine = _Machine(limits, self._taken(), self._earlier_lines())
+            machine = _Machine(limits, self._taken(), self._awaited_devices())
             answers: list[Slot | str] = []
             for n, needs in enumerate(waiting):
                 offers = [machine.offer(need, len(waiting) - n) for need in needs]
@@ -102,11 +102,11 @@ class Scheduler:
                     answers.append(f"waiting: {best.obstacle}")
                 else:
                     answers.append(self._take(machine.occupy(best), best, _why(best, others)))
-            mine = {line: self._folder / f"{self._arrival}.{line}" for line in machine.backlog}
-            self._markers = {line: self._markers.get(line) or try_lock(path) for line, path in mine.items()}
+            mine = {key: self._folder / f"{self._arrival}.{key}" for key in machine.backlog}
+            self._markers = {key: self._markers.get(key) or try_lock(path) for key, path in mine.items()}
             return answers
 
-    def _earlier_lines(self) -> set[str]:
+    def _awaited_devices(self) -> set[str]:
         """The devices for which an earlier batch waits."""
         return {path.suffix[1:] for path in self._live("[0-9]*.c*") if path.stem < self._arrival}
 
@@ -146,7 +146,7 @@ def _why(chosen: _Offer, others: list[_Offer]) -> str | None:
 
 
 class _Machine:
-    """This host at one moment, with the slots given out and the work that waits ahead, by line."""
+    """This host at one moment, with the slots given out and the work that waits ahead, by device."""
 
     def __init__(self, limits: Limits, taken: list[_Taken], earlier: set[str]) -> None:
         self.limits, self.taken, self.earlier = limits, taken, earlier
@@ -171,15 +171,15 @@ class _Machine:
 
     def enqueue(self, offer: _Offer) -> None:
         if math.isfinite(offer.wait):
-            line = _line(offer.need)
-            self.backlog[line] = self.backlog.get(line, 0.0) + offer.need.seconds_on(offer.threads)
+            key = _device_key(offer.need)
+            self.backlog[key] = self.backlog.get(key, 0.0) + offer.need.seconds_on(offer.threads)
 
     def _on_cpu(self, need: Need, waiting: int) -> _Offer:
         ours, slots = [slot for slot in self.taken if slot.place == "cpu"], self.limits.cpu_runs or self.cores
         threads = self.limits.threads or max(1, self.cores // min(slots, len(ours) + waiting))
-        if len(ours) < slots and _line(need) not in self.earlier:
+        if len(ours) < slots and _device_key(need) not in self.earlier:
             return _Offer(need, threads, "cpu", "cpu")
-        return self._in_line(_Offer(need, threads), ours, slots, f"the CPU is full (cpu_runs is {slots})")
+        return self._waiting(_Offer(need, threads), ours, slots, f"the CPU is full (cpu_runs is {slots})")
 
     def _on_gpu(self, need: Need) -> _Offer:
         """Of the GPUs with room: the one with fewest of our runs, then not busy, then with most free."""
@@ -198,23 +198,23 @@ class _Machine:
             if counts[gpu.uuid] < limits.gpu_runs
             and (gpu.uuid in counts or not limits.gpus or len(counts) < limits.gpus)
         ]
-        if usable and _line(need) not in self.earlier:
+        if usable and _device_key(need) not in self.earlier:
             gpu = min(usable, key=lambda c: (counts[c.uuid], (c.busy_percent or 0) >= BUSY_PERCENT, -c.free))
             return offer._replace(place=gpu.uuid, device=f"cuda:{gpu.number}")
         if not roomy and not any(gpu.uuid in counts for gpu in named):
             return offer._replace(obstacle=f"no GPU has {_gigabytes(need.gpu_bytes)} free", wait=math.inf)
         ours = [slot for slot in self.taken if slot.place != "cpu"]
-        return self._in_line(offer, ours, max(1, len(ours)), "the GPUs are full of this folder's runs")
+        return self._waiting(offer, ours, max(1, len(ours)), "the GPUs are full of this folder's runs")
 
-    def _in_line(self, offer: _Offer, ours: list[_Taken], slots: int, obstacle: str) -> _Offer:
-        line = _line(offer.need)
-        work = sum(slot.seconds_left for slot in ours) + self.backlog.get(line, 0.0)
+    def _waiting(self, offer: _Offer, ours: list[_Taken], slots: int, obstacle: str) -> _Offer:
+        key = _device_key(offer.need)
+        work = sum(slot.seconds_left for slot in ours) + self.backlog.get(key, 0.0)
         return offer._replace(
-            obstacle="earlier runs go first" if line in self.earlier else obstacle, wait=work / slots
+            obstacle="earlier runs go first" if key in self.earlier else obstacle, wait=work / slots
         )
 
 
-def _line(need: Need) -> str:
+def _device_key(need: Need) -> str:
     return need.device.replace(":", "")
 
 

@@ -82,7 +82,7 @@ class Slurm(Executor):
         shutil.rmtree(self._logs(""), ignore_errors=True)
 
     def _logs(self, array_name: str) -> Path:
-        """Where scripts and logs go. Another study may come to have a study's name or id, but not its inode."""
+        """Where scripts and logs go. A study goes by its inode, as another may come to have its name."""
         return self.root / QUEUE / "slurm" / (str(inode_of(self.study)) if self.study else array_name)
 
     def _flags(self, array: Sequence[Request]) -> Flags:
@@ -93,6 +93,8 @@ class Slurm(Executor):
         cluster, flags = self.cluster, self._flags(array)
         cpus = flags.get("cpus-per-task") or flags.get("cpus-per-gpu")
         threads = int(cpus) if cpus and str(cpus).isdecimal() else cluster.cpus
+        per_task = [f"--cpus-per-task={cpus}"] if "cpus-per-task" in flags else []
+        exports = [f"export {key}={value}" for key, value in thread_limits(threads).items()]
         submitter = submitit.SlurmExecutor(self._logs(name).resolve())
         submitter.update_parameters(
             job_name=name,
@@ -100,15 +102,8 @@ class Slurm(Executor):
             wckey=None,
             array_parallelism=cluster.parallel,
             stderr_to_stdout=True,
-            srun_args=[
-                "--ntasks=1",
-                "--export=ALL",
-                *[f"--cpus-per-task={cpus}"] * ("cpus-per-task" in flags),
-            ],
-            setup=[
-                *(f"export {key}={value}" for key, value in thread_limits(threads).items()),
-                *cluster.setup,
-            ],
+            srun_args=["--ntasks=1", "--export=ALL", *per_task],
+            setup=[*exports, *cluster.setup],
             # submitit would take the signal from the environment.
             additional_parameters=flags | {"signal": f"USR2@{cluster.warning_seconds}"},
         )
@@ -141,11 +136,8 @@ def _record_of(run: Run, job: SlurmJob) -> SlurmJob | None:
     """The run's own record of this job. None if it has been stopped or given to another worker."""
     status = run.last_status()
     record = slurm_job_of(run.path, status)
-    return (
-        record
-        if record and (record.name, record.place) == (job.name, job.place) and not status.ended
-        else None
-    )
+    same = record is not None and (record.name, record.place) == (job.name, job.place)
+    return record if same and not status.ended else None
 
 
 def attend(job: SlurmJob, asked: Placement) -> None:

@@ -29,13 +29,8 @@ def runs_folder(given: PathLike | None = None) -> Path:
 
 def folder_for(root: Path, name: str) -> Path:
     """Where a new run of this name would go."""
-    if (
-        not name
-        or name != name.strip()
-        or name[0] in ".-"
-        or {"/", "\\"} & set(name)
-        or not name.isprintable()
-    ):
+    plain = name.isprintable() and name == name.strip() and not {"/", "\\"} & set(name)
+    if not name or not plain or name[0] in ".-":
         raise Mistake(
             f"{name!r} cannot name a run: use printable text with no slash, and no . or - at its start"
         )

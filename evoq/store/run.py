@@ -71,11 +71,10 @@ class Run:
     @property
     def code_versions(self) -> dict[int, str | None]:
         """Each digest that has trained the run, by the unit after which it took over."""
-        repairs = (
-            read_table(self.path / names.REPAIRS, json.loads) if (self.path / names.REPAIRS).exists() else {}
-        )
+        path = self.path / names.REPAIRS
+        repairs = read_table(path, json.loads) if path.exists() else {}
         if not all(after.isdecimal() for after in repairs):
-            raise Damaged(f"{self.path / names.REPAIRS} does not list repairs")
+            raise Damaged(f"{path} does not list repairs")
         return {0: self.manifest.get("code")} | {int(after): code for after, code in repairs.items()}
 
     def code_at(self, done: int) -> str | None:
@@ -140,13 +139,13 @@ class Run:
             summary = known | self.state().model_dump() | {"config": config}
             if cut and not summary["error"]:
                 summary["error"] = f"{names.CONFIG} is cut short; `evoq resume` restores it from a copy"
-            return summary | self._findings() if self.is_study else summary
+            return summary | self._study_summary() if self.is_study else summary
         except Damaged as error:
             from evoq.store.status import Status
 
             return known | Status(status="failed", error=str(error)).model_dump() | {"config": {}}
 
-    def _findings(self) -> dict[str, Any]:
+    def _study_summary(self) -> dict[str, Any]:
         manifest, report = StudyManifest.read(self.path), self.path / names.REPORT
         return {
             "runs": [member.name for member in manifest.current],

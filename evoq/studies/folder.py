@@ -17,7 +17,7 @@ from evoq.jobs.executor import Executor
 from evoq.jobs.queue import Queue
 from evoq.jobs.slurm import Slurm
 from evoq.reports.destination import check_destination, replace_report
-from evoq.store.files import to_json
+from evoq.store.files import read_table, to_json
 from evoq.store.folders import all_runs, folder_for, free_name, is_live, is_run, locate, read_study_manifest
 from evoq.store.format import CHECKPOINT, CONFIG, REPORT, STUDY
 from evoq.store.inode import inode_of
@@ -84,7 +84,7 @@ def _is_from(plan: Plan, folder: Path, named: bool = False) -> bool:
     try:
         saved = Plan.load(folder)
     except Damaged:
-        return named or _outline(folder).get("study", plan.source) == plan.source
+        return named or _saved_setting(folder, "study", plan.source) == plan.source
     then, now = saved.spec_file, plan.spec_file
     if then is None or now is None:
         return saved.source == plan.source and then is None
@@ -93,12 +93,10 @@ def _is_from(plan: Plan, folder: Path, named: bool = False) -> bool:
     return Path(now.path) in places or moved
 
 
-def _outline(folder: Path) -> dict[str, Any]:
-    """Empty if it is past reading."""
-    try:
-        return tomllib.loads((folder / CONFIG).read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError):
-        return {}
+def _saved_setting(folder: Path, name: str, default: Any) -> Any:
+    with suppress(Damaged):
+        return read_table(folder / CONFIG, tomllib.loads).get(name, default)
+    return default
 
 
 def keeps_state(folder: Path) -> bool:
@@ -106,13 +104,13 @@ def keeps_state(folder: Path) -> bool:
     try:
         return Plan.load(folder).keep_state
     except Damaged:
-        return folder.exists() and bool(_outline(folder).get("keep_state", True))
+        return folder.exists() and bool(_saved_setting(folder, "keep_state", True))
 
 
 def open_study(folder: Path, plan: Plan) -> Writer:
     """Claim the study's folder, or make it, and give it this plan."""
     tasks = dict.fromkeys(arm.settings["task"] for arm in plan.arms)
-    outline = StudySettings(
+    settings = StudySettings(
         method=STUDY,
         task=", ".join(tasks),
         study=plan.source,
@@ -123,10 +121,10 @@ def open_study(folder: Path, plan: Plan) -> Writer:
     if folder.exists():
         writer = Writer.open(Run(folder))
         writer.tidy()
-        writer.configure(outline)
+        writer.configure(settings)
     else:
-        writer = Writer.create(folder, outline, open_task(plan.arms[0].with_seed(0).task).info)
-    read_study_manifest(writer.run).write(writer.folder)  # first: a plan with no manifest is a damaged study
+        writer = Writer.create(folder, settings, open_task(plan.arms[0].with_seed(0).task).info)
+    read_study_manifest(writer.run).write(writer.folder)  # a plan with no manifest counts as damage
     plan.save(writer.folder)
     return writer
 
@@ -246,12 +244,8 @@ class RunIndex:
         return members
 
     def _name(self, group: str, seed: int) -> str:
-        words = (
-            re.sub(r"[^\w.]+", "-", group.replace("task=", ""))
-            .strip("-")
-            .encode()[:80]
-            .decode(errors="ignore")
-        )
+        words = re.sub(r"[^\w.]+", "-", group.replace("task=", "")).strip("-")
+        words = words.encode()[:80].decode(errors="ignore")
         stem, ending = f"{self.name}-{words}", "" if group == TEACHING else f"-s{seed}"
         taken = {member.name for member in self.manifest.members}
         name = free_name(self.root, stem, [ending])

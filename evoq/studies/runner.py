@@ -74,7 +74,7 @@ def begin(plan: Plan, folder: Path, resuming: bool = False, repaired: bool = Fal
             Plan.load(folder)
         except Damaged:
             notes.append(f"{folder / PLAN} was damaged, and has been written again")
-    # To forget --keep-state a second time must not cost the checkpoints.
+    # A study that was once given --keep-state keeps its checkpoints.
     plan = plan.model_copy(update={"keep_state": plan.keep_state or keeps_state(folder)})
     notes += [f"a run is made again: {reason}" for reason in index.damage]
     writer = open_study(folder, plan)
@@ -107,7 +107,7 @@ class StudyRunner(Lifecycle):
                 self._queue()
             self._await([member for member in self.manifest.current if member.group != TEACHING])
             if self.plan.teach is not None:
-                self._teach(PlannedRun(TEACHING, self._settings[TEACHING]))
+                self._teach()
             self._report()
 
     def detach(self) -> None:
@@ -130,8 +130,7 @@ class StudyRunner(Lifecycle):
             raise Stopped
 
     def _queue(self) -> None:
-        attempt = self.writer.status.attempt + 1
-        self.writer.publish(status="running", error=None, attempt=attempt, updates=0)
+        self.writer.publish(status="running", error=None, attempt=self.status.attempt + 1, updates=0)
         for note in self.notes:
             self.writer.log(note)
         (self.writer.folder / stream_file(MAIN_STREAM)).unlink(missing_ok=True)
@@ -194,8 +193,8 @@ class StudyRunner(Lifecycle):
         first: tuple[float, float] | None = None
         while members := [member for member in members if member.id not in self._finished]:
             runs = self._locate(members)
-            shares = {n: _tend(run) for n, run in enumerate(runs) if run and is_live(run)}
-            # Asked after the runs, so that those which stopped along with the study do not count as ended.
+            shares = {n: _share_done(run) for n, run in enumerate(runs) if run and is_live(run)}
+            # This comes second, so that runs which stopped along with the study do not count as ended.
             self._raise_if_stopped()
             # A run that seemed to have ended may only have been renamed.
             idle = [member for n, member in enumerate(members) if n not in shares]
@@ -208,7 +207,7 @@ class StudyRunner(Lifecycle):
                     if member.id not in before:
                         self._notice(f"{absence.name} {absence.status}: {absence.reason}")
                 elif run:
-                    self._settle(member, run)
+                    self._record_finished(member, run)
             under_way = sum(shares.values())
             done = len(self._finished) + self._ended + len(absent) + under_way
             first = first or (time.monotonic(), done)
@@ -234,24 +233,22 @@ class StudyRunner(Lifecycle):
             settings = run.config
         except Damaged as error:
             return Absence(run.name, member.group, "damaged", str(error))
-        if not same_settings(
-            settings, self._settings[member.group].model_copy(update={"seed": settings.seed})
-        ):
+        wanted = self._settings[member.group].model_copy(update={"seed": settings.seed})
+        if not same_settings(settings, wanted):
             return Absence(run.name, member.group, "changed", "it finished with other settings")
         if not self.index.has_current_code(run):
             return Absence(run.name, member.group, "changed", "it finished with an edited task or strategy")
         return None
 
-    def _settle(self, member: Member, run: Run) -> None:
-        """Take note of a run that has finished."""
+    def _record_finished(self, member: Member, run: Run) -> None:
         self._finished.add(member.id)
-        summary = run.summary()
+        status = run.last_status()
         if not (self.plan.keep_state or member.borrowed) and (run.path / CHECKPOINT).exists():
             with suppress(Mistake), claim_idle(run):
                 if run.status == "finished":  # unless someone is lengthening it
                     (run.path / CHECKPOINT).unlink()
-        held_out = summary["champion"]["held_out"]
-        self.writer.status.updates += summary["updates"]
+        held_out = status.champion.held_out
+        self.status.updates += status.updates
         self.writer.append(MAIN_STREAM, [{"run": len(self._finished), "held_out": held_out}])
         self.writer.log(f"{run.name} finished: {score(held_out)} held out")
 
@@ -269,10 +266,10 @@ class StudyRunner(Lifecycle):
             absences.append(Absence(TEACHING, TEACHING, "not started", "no run with a critic finished"))
         return finished, absences
 
-    def _teach(self, each: PlannedRun) -> None:
+    def _teach(self) -> None:
         groups = {arm.group for arm in self.plan.teachers}
         if runs := {run: group for run, group in self._results()[0].items() if group in groups}:
-            self._await(self._launch([each], critics_in(runs)))
+            self._await(self._launch([PlannedRun(TEACHING, self._settings[TEACHING])], critics_in(runs)))
 
     def _report(self) -> None:
         self._notice("writing the report")
@@ -282,7 +279,7 @@ class StudyRunner(Lifecycle):
         for claim in self.manifest.claims:
             self.writer.log("Claim {number}: {verdict}. {text}".format(**claim))
         if absences:
-            names = ", ".join(absence.name for absence in absences[:3]) + ", ..." * (len(absences) > 3)
+            names = ", ".join(absence.name for absence in absences[:3]) + (", ..." if absences[3:] else "")
             raise Failure(
                 f"{len(absences)} of {self.plan.runs} runs did not finish ({names}): "
                 f"{REPORT} says why, and {resume_command(self.study.name)} tries them again"
@@ -318,7 +315,7 @@ class StudyRunner(Lifecycle):
 
 
 def _count(runs: Sequence[object]) -> str:
-    return f"{len(runs)} run{'s' * (len(runs) != 1)}"
+    return "1 run" if len(runs) == 1 else f"{len(runs)} runs"
 
 
 def _needs_start(run: Run | None) -> bool:
@@ -331,7 +328,7 @@ def _keep_alive(jobs: Sequence[Job]) -> None:
             job.writer.beat()
 
 
-def _tend(run: Run) -> float:
+def _share_done(run: Run) -> float:
     """How much of a live run is done. One that waits for Slurm gets a heartbeat, for other hosts."""
     status = run.last_status()
     if status.status == "queued" and awaits_job(run.path, status):

@@ -49,6 +49,12 @@ def everything(folder):
         ("eq --device cuda", ["no NVIDIA GPU"]),
         ("eq --device gpu", ["unknown device"]),
         ("eq --backend triton", ["GPU"]),
+        ("eq --on moon", ["moon", "local, slurm"]),
+        ("eq --slurm minutes=5", ["add --on slurm"]),
+        ("eq --on slurm --slurm minuts=5", ["did you mean minutes"]),
+        ("eq --on slurm --device cuda:1", ["Slurm chooses the GPU"]),
+        ("eq --on slurm --device cpu --backend triton", ["does not run on cpu"]),
+        ("neat --on slurm --device cuda", ["only on the CPU"]),
         ("eq --preset papr", ["did you mean paper"]),
         ("eq --task pendulm", ["did you mean pendulum"]),
         ("eq --config absent.toml", ["absent.toml", "No such file"]),
@@ -77,19 +83,18 @@ def test_a_bad_file_is_named(cli, content, words):
     cli("run", "eq", "--config", "c.toml").refused(*words)
 
 
-def test_toml_saved_by_notepad_works_and_ranks_between_preset_and_set(cli, tiny_options):
+def test_toml_saved_by_notepad_works_and_ranks_between_preset_and_set(cli, tiny):
     Path("c.toml").write_bytes("\ufeff# réglages\r\nbatch = 16\r\nseed = 3\r\npopulation = 99\r\n".encode())
-    config = cli("run", "eq", "--config", "c.toml", "--json", *tiny_options()).json["config"]
+    config = cli("run", "eq", "--config", "c.toml", "--json", *tiny.options()).json["config"]
     assert [config[name] for name in ("batch", "seed", "population")] == [16, 3, 6]
     assert config["actor_rate"] == resolve("eq").actor_rate
 
 
-def test_a_runs_config_repeats_it(cli, tiny, method, results):
-    run = tiny(method, seed=9)
-    assert (
-        cli("run", method, "--preset", "paper", "--config", run.path / "config.toml", "--name", "b").status
-        == 0
-    )
+def test_a_runs_config_repeats_it(cli, tiny, kind, results):
+    run = tiny(kind, seed=9)
+    command = ["teach", "teachers/teacher"] if kind == "teach" else ["run", run.method]
+    preset = "quick" if run.method == "ga" else "paper"
+    assert cli(*command, "--preset", preset, "--config", run.path / "config.toml", "--name", "b").status == 0
     assert results(evoq.load("b")) == results(run)
 
 
@@ -135,6 +140,14 @@ def test_mistakes_about_a_saved_run_leave_it_alone(cli, tiny, tmp_path):
     cli("rm", "a").refused("--yes")
     cli("rm", "a", "missing", "--yes").refused("missing")
     assert cli("resume", "a").status == 0
+    assert everything(tmp_path) == before
+
+
+def test_no_method_can_be_shortened_or_changed_in_mid_run(cli, tiny, kind, tmp_path):
+    tiny(kind, "a")
+    before = everything(tmp_path)
+    cli("resume", "a", "--set", "seed=9").refused("seed cannot change")
+    cli("resume", "a", "--set", "{}={}".format(*tiny.length(kind, 1).popitem())).refused("already")
     assert everything(tmp_path) == before
 
 

@@ -16,7 +16,7 @@ from evoq.config.catalogue import METHODS
 from evoq.errors import Stopped
 from evoq.store.run import Run
 from evoq.store.writer import FolderGone
-from tests.fixtures.runs import KINDS
+from tests.fixtures.runs import TINY
 
 EVENTS = ["stop", "kill", "copy", "move", "rm"]
 NOTES = {
@@ -69,16 +69,14 @@ class History:
 
 
 def test_every_method_has_a_history():
-    assert {method for method, _ in KINDS.values()} == {*METHODS, "teach"}
+    assert {method for method, _ in TINY.values()} == {*METHODS, "teach"}
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("EVOQ_HISTORIES", 1))))
-def test_any_history_ends_as_the_unbroken_run(kind, seed, cli, monkeypatch, results, contents):
-    rng, length = random.Random(f"{kind.name} {seed}"), 1
-    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
-    monkeypatch.setattr("evoq.tasks.base.HELD_OUT", 4)
-    unbroken = cache(lambda length: results(kind.train(length, runs="unbroken")))
-    history = History(kind.train(2, "stranger", seed=1))
+def test_any_history_ends_as_the_unbroken_run(tiny, kind, seed, cli, monkeypatch, results, contents):
+    rng, length = random.Random(f"{kind} {seed}"), 1
+    unbroken = cache(lambda length: results(tiny(kind, runs="unbroken", **tiny.length(kind, length))))
+    history = History(tiny(kind, "stranger", seed=1, **tiny.length(kind, 2)))
     stranger = contents(history.stranger.path)
     monkeypatch.setattr(os, "fsync", history.fsync)
 
@@ -91,9 +89,9 @@ def test_any_history_ends_as_the_unbroken_run(kind, seed, cli, monkeypatch, resu
         every = {"checkpoint_seconds": rng.choice([0, 1000])}
         try:
             if step:
-                evoq.resume(history.path, **{kind.length: length}, **every)
+                evoq.resume(history.path, **tiny.length(kind, length), **every)
             else:
-                kind.train(length, "a", **every)
+                tiny(kind, "a", **tiny.length(kind, length), **every)
         except (Stopped, Killed, FolderGone):
             assert history.met[-1] == event
         else:
@@ -104,7 +102,7 @@ def test_any_history_ends_as_the_unbroken_run(kind, seed, cli, monkeypatch, resu
     assert len(history.met) >= 3
 
     for folder in [history.path, *history.copies]:
-        assert evoq.resume(folder, **{kind.length: length}).status == "finished"
+        assert evoq.resume(folder, **tiny.length(kind, length)).status == "finished"
         assert own_results(folder) == unbroken(length)
     assert cli("rm", history.path, "--yes").status == 0
     assert contents(history.path) == NOTES

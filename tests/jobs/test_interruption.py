@@ -1,4 +1,4 @@
-"""However a run ends early, resuming it gives the bits of a run that never did."""
+"""However a run ends early, resuming it gives a run that is bit-identical to one that never did."""
 
 import errno
 import json
@@ -6,38 +6,36 @@ import os
 import resource
 import signal
 import time
-from itertools import count
+from itertools import count, cycle
 
 import pytest
 
 import evoq
+from evoq.config.catalogue import METHODS
 from evoq.store import files
 from evoq.store.run import Run
-
-ENDLESS = {"eq": {"generations": 10**6}, "ddpg": {"episodes": 10**6}}
 
 
 def rows_in(folder):
     return len(Run(folder).rows_from(0)[0])
 
 
-@pytest.mark.parametrize(
-    ("number", "every", "status"),
-    [
-        (signal.SIGINT, 30, "stopped"),
-        (signal.SIGTERM, 30, "stopped"),
-        (signal.SIGHUP, 30, "stopped"),
-        (signal.SIGKILL, 0, "crashed"),
-        (signal.SIGKILL, 0.05, "crashed"),
-        (signal.SIGKILL, 1000, "crashed"),
-    ],
-)
-def test_a_signalled_run_resumes_to_the_same_bits(
-    spawn, eventually, tiny, tiny_options, results, runs, method, number, every, status
-):
-    worker = spawn(
-        "run", method, "--name", "a", *tiny_options(method, checkpoint_seconds=every, **ENDLESS[method])
-    )
+ENDINGS = [
+    (signal.SIGINT, 30, "stopped"),
+    (signal.SIGKILL, 0, "crashed"),
+    (signal.SIGTERM, 30, "stopped"),
+    (signal.SIGKILL, 0.05, "crashed"),
+    (signal.SIGHUP, 30, "stopped"),
+    (signal.SIGKILL, 1000, "crashed"),
+]
+
+
+@pytest.mark.parametrize(("method", "ending"), list(zip(METHODS, cycle(ENDINGS))))
+def test_a_signalled_run_resumes_to_the_same_weights(spawn, eventually, tiny, results, runs, method, ending):
+    """A process is slow to start, so each method meets one signal. test_histories.py has the other pairs."""
+    number, every, status = ending
+    options = tiny.options(method, checkpoint_seconds=every, **tiny.length(method, 10**6))
+    worker = spawn("run", method, "--name", "a", *options)
     eventually(lambda: rows_in(runs / "a") >= 15)
     assert evoq.load("a").status == "running"
     worker.send_signal(number)
@@ -45,7 +43,7 @@ def test_a_signalled_run_resumes_to_the_same_bits(
     assert worker.returncode == (-9 if number == signal.SIGKILL else 130)
     assert "Traceback" not in errors
     assert evoq.load("a").status == status
-    length = dict.fromkeys(ENDLESS[method], rows_in(runs / "a") + 7)
+    length = tiny.length(method, rows_in(runs / "a") + 7)
     assert results(evoq.resume("a", **length)) == results(tiny(method, **length))
 
 
@@ -68,9 +66,9 @@ def test_a_stop_is_heard_in_the_middle_of_a_long_generation(spawn, eventually, r
     assert "stopped at generation 0" in worker.stderr.read()
 
 
-def test_a_disk_that_fills_at_any_write_loses_nothing(tiny, results, monkeypatch, runs, method):
-    wanted, real = results(tiny(method)), files.sync
-    for full_after in count():
+def test_a_disk_that_fills_at_any_write_loses_nothing(tiny, results, monkeypatch, runs, kind):
+    wanted, real = results(tiny(kind)), files.sync
+    for full_after in count(step=1 if kind in ("eq", "ddpg") else 5):
         writes = count()
 
         def sync(path, writes=writes, full_after=full_after):
@@ -82,7 +80,7 @@ def test_a_disk_that_fills_at_any_write_loses_nothing(tiny, results, monkeypatch
         with monkeypatch.context() as patch:
             patch.setattr(files, "sync", sync)
             try:
-                tiny(method, name=str(full_after), checkpoint_seconds=0)
+                tiny(kind, name=str(full_after), checkpoint_seconds=0)
                 break
             except (evoq.Mistake, evoq.Failure) as error:
                 message = str(error)
@@ -93,14 +91,14 @@ def test_a_disk_that_fills_at_any_write_loses_nothing(tiny, results, monkeypatch
     assert not list(runs.glob(".new*"))
 
 
-def test_a_real_write_error_ends_in_one_line_and_resumes(spawn, tiny, tiny_options, results):
+def test_a_real_write_error_ends_in_one_line_and_resumes(spawn, tiny, results):
     wanted = results(tiny("ddpg"))
 
     def limit():  # between the sizes of the first checkpoint and the last
         resource.setrlimit(resource.RLIMIT_FSIZE, (75_000, 75_000))
 
     worker = spawn(
-        "run", "ddpg", "--name", "a", *tiny_options("ddpg", checkpoint_seconds=0), preexec_fn=limit
+        "run", "ddpg", "--name", "a", *tiny.options("ddpg", checkpoint_seconds=0), preexec_fn=limit
     )
     errors = worker.communicate()[1]
     assert (worker.returncode, "Traceback" in errors) == (1, False)

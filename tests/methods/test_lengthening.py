@@ -25,20 +25,20 @@ def test_qlearning_keeps_no_champion_from_where_it_first_ended(results, monkeypa
 
 
 @pytest.mark.parametrize("first", [1, 2, 3])
-def test_teaching_is_lengthened_past_the_end_of_its_large_actors(train, results, monkeypatch, first):
+def test_teaching_is_lengthened_past_the_end_of_its_large_actors(tiny, results, monkeypatch, first):
     monkeypatch.setattr(teach, "LARGE_ACTOR", 22)
-    longer, run = (train("teach", length, large_episodes=2) for length in (4, first))
+    longer, run = (tiny("teach", episodes=length, large_episodes=2) for length in (4, first))
     assessed = {(row["episode"], row["actor"]) for row in longer.rows("pupils")}
     assert assessed == {(2, "3,3"), (3, "4"), (4, "4")}
     assert len([row for row in run.rows("pupils") if row["episode"] == first]) == (2 if first == 3 else 4)
     assert results(evoq.resume(run, episodes=4)) == results(longer)
 
 
-def test_a_stopped_run_that_is_ended_where_it_stands_is_the_shorter_run(train, results, after_unit):
-    shorter = train("ddpg", 4)
+def test_a_stopped_run_that_is_ended_where_it_stands_is_the_shorter_run(tiny, results, after_unit):
+    shorter = tiny("td3")
     after_unit(4, lambda: signal.raise_signal(signal.SIGINT))
     with pytest.raises(Stopped):
-        train("ddpg", 9, "a")
+        tiny("td3", "a", episodes=9)
     assert results(evoq.resume("a", episodes=4)) == results(shorter)
     assert shorter.snapshots == [3, 4]
 
@@ -47,8 +47,8 @@ def test_a_stopped_run_that_is_ended_where_it_stands_is_the_shorter_run(train, r
     ("owner", "error", "status"),
     [(Ga, Stopped, "stopped"), (Evaluator, Stopped, "stopped"), (Evaluator, evoq.Failure, "failed")],
 )
-def test_training_is_saved_before_the_final_scoring(train, results, monkeypatch, owner, error, status):
-    wanted, real = results(train("ga-elitist", 3)), owner.champion
+def test_training_is_saved_before_the_final_scoring(tiny, results, monkeypatch, owner, error, status):
+    wanted, real = results(tiny("ga", generations=3)), owner.champion
 
     def champion(self, final):
         if owner is Evaluator or final:
@@ -57,7 +57,7 @@ def test_training_is_saved_before_the_final_scoring(train, results, monkeypatch,
 
     with monkeypatch.context() as patch, pytest.raises(error):
         patch.setattr(owner, "champion", champion)
-        train("ga-elitist", 3, "a")
+        tiny("ga", "a", generations=3)
     run = evoq.load("a")
     assert (run.status, run.summary()["progress"]["done"], len(run.metrics)) == (status, 3, 3)
     monkeypatch.setattr(Ga, "step", None)

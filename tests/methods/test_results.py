@@ -5,11 +5,13 @@ import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import evoq
+from evoq.config.catalogue import METHODS
 from evoq.config.resolve import resolve
 from evoq.config.seeds import Purpose, generator
 from evoq.devices.placement import Placement
@@ -22,8 +24,8 @@ from evoq.tasks.base import held_out_states
 from evoq.tasks.catalogue import open_task
 
 
-def test_run_show_and_list_print_the_same_json(cli, tiny_options):
-    printed = cli("run", "eq", "--name", "a", "--json", "--seed", 4, *tiny_options()).json
+def test_run_show_and_list_print_the_same_json(cli, tiny):
+    printed = cli("run", "eq", "--name", "a", "--json", "--seed", 4, *tiny.options()).json
     assert printed == cli("show", "a", "--json").json
     assert [printed] == cli("list", "--json").json
     assert [printed[key] for key in ("name", "method", "status", "backend")] == [
@@ -43,6 +45,7 @@ def test_run_show_and_list_print_the_same_json(cli, tiny_options):
     assert shown.index(f"{printed['champion']['held_out']:.1f}") < shown.index("fitness")
 
 
+@pytest.mark.parametrize("method", ["eq", "ddpg"])
 def test_the_saved_champion_reproduces_its_scores(tiny, method):
     run, task = tiny(method, seed=2), open_task("pendulum")
     learner = build(learner_spec(run.config, task).alone(), Placement("cpu", "numba"))
@@ -56,14 +59,15 @@ def test_the_saved_champion_reproduces_its_scores(tiny, method):
     assert run.metrics[-1]["best"] == scores["fitness"] != scores["held_out"]
 
 
-def test_a_seed_decides_the_run(tiny, method, results):
-    first, again, other = (results(tiny(method, seed=seed)) for seed in (1, 1, 2))
+def test_a_seed_decides_the_run(tiny, kind, results):
+    first, again, other = (results(tiny(kind, seed=seed)) for seed in (1, 1, 2))
     assert first == again
-    assert first["champion.critic"] != other["champion.critic"]
+    learned = "champion.critic" if kind in ("eq", "generalist", "ddpg", "td3") else "metrics/progress.jsonl"
+    assert first[learned] != other[learned]
 
 
-def test_saving_more_often_changes_nothing(tiny, method, results):
-    assert results(tiny(method, checkpoint_seconds=0)) == results(tiny(method))
+def test_saving_more_often_changes_nothing(tiny, kind, results):
+    assert results(tiny(kind, checkpoint_seconds=0)) == results(tiny(kind))
 
 
 def test_assessing_more_often_changes_no_weight(tiny, results):
@@ -73,20 +77,22 @@ def test_assessing_more_often_changes_no_weight(tiny, results):
     assert [often[name] for name in weights] == [seldom[name] for name in weights]
 
 
-def test_the_thread_count_changes_nothing(spawn, tiny_options, method, results):
+def test_the_thread_count_changes_nothing(results):
+    code = (
+        "import sys, evoq.tasks.base, tests.fixtures.runs as fixtures; evoq.tasks.base.HELD_OUT = 130\n"
+        f"for method in {list(METHODS)}:\n"
+        "    more = {'episodes_per_generation': 46} if 'neat' in method else {}\n"
+        "    fixtures.Tiny()(method, method, sys.argv[1], population=23, fitness_episodes=130, **more)"
+    )
     for threads in ("1", "3"):
-        options = tiny_options(method, population=23, fitness_episodes=130)
-        assert (
-            spawn(
-                "run", method, "--name", threads, *options, env=os.environ | {"NUMBA_NUM_THREADS": threads}
-            ).wait()
-            == 0
-        )
-    assert results(evoq.load("1")) == results(evoq.load("3"))
+        variables = {"NUMBA_NUM_THREADS": threads, "PYTHONPATH": str(Path(__file__).parents[2])}
+        subprocess.run([sys.executable, "-c", code, threads], env=os.environ | variables, check=True)
+    for method in METHODS:
+        assert results(evoq.load(f"1/{method}")) == results(evoq.load(f"3/{method}")), method
 
 
-def test_the_reference_back_end_trains_alike_and_says_that_it_is_in_use(cli, tiny_options):
-    options = tiny_options(generations=1, actor_rate=1e-4)
+def test_the_reference_back_end_trains_alike_and_says_that_it_is_in_use(cli, tiny):
+    options = tiny.options(generations=1, actor_rate=1e-4)
     slow, fast = (cli("run", "eq", "--json", "--backend", name, *options) for name in ("reference", "auto"))
     assert "reference back end" in slow.err
     assert "reference" not in fast.err
@@ -117,8 +123,8 @@ def test_a_nan_critic_is_counted_and_changes_no_other_members_fitness():
     assert np.isfinite(poisoned.strategy.ask(np.random.default_rng(0))).all()
 
 
-def test_a_run_whose_members_all_diverge_fails_in_one_line(cli, tiny_options):
-    result = cli("run", "ddpg", "--name", "a", *tiny_options("ddpg", critic_rate=1e30))
+def test_a_run_whose_members_all_diverge_fails_in_one_line(cli, tiny):
+    result = cli("run", "ddpg", "--name", "a", *tiny.options("ddpg", critic_rate=1e30))
     assert result.status == 1
     assert "NaN" in result.err.splitlines()[-1]
     assert evoq.load("a").status == "failed"

@@ -38,8 +38,8 @@ def test_truncated_metrics_are_named(cli, tiny, contents, stream, with_checkpoin
 
 
 @pytest.mark.parametrize("lost", [["status"], ["status", "checkpoint"], ["champion"], ["champion", "status"]])
-def test_a_finished_run_is_mended_without_training(cli, train, contents, monkeypatch, lost):
-    run = train("ddpg", 4, "a")
+def test_a_finished_run_is_mended_without_training(cli, tiny, contents, monkeypatch, lost):
+    run = tiny("ddpg", "a", episodes=4, assess_every=3)
     before, summary = contents(run.path), run.summary()
     lose(run, *lost)
     assert cli("export", "a", "--actor", "a.npy").status == 0

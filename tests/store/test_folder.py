@@ -28,7 +28,7 @@ def create(folder):
 
 
 def test_a_moved_run_is_followed_and_the_run_that_takes_its_name_is_untouched(
-    cli, tiny, tiny_options, runs, after_unit, results, contents
+    cli, tiny, runs, after_unit, results, contents
 ):
     wanted, new = results(tiny(name="whole")), {}
 
@@ -37,12 +37,12 @@ def test_a_moved_run_is_followed_and_the_run_that_takes_its_name_is_untouched(
         new.update(contents(tiny(population=4).path))
 
     after_unit(1, move)
-    assert cli("run", "eq", "--json", *tiny_options()).json["name"] == "moved"
+    assert cli("run", "eq", "--json", *tiny.options()).json["name"] == "moved"
     assert results(evoq.load("moved")) == wanted
     assert contents(runs / "eq-s0") == new
 
 
-def test_a_removed_runs_worker_ends_in_one_line(cli, tiny, tiny_options, runs, after_unit, contents):
+def test_a_removed_runs_worker_ends_in_one_line(cli, tiny, runs, after_unit, contents):
     new = {}
 
     def remove():
@@ -50,7 +50,7 @@ def test_a_removed_runs_worker_ends_in_one_line(cli, tiny, tiny_options, runs, a
         new.update(contents(tiny(population=4).path))
 
     after_unit(1, remove)
-    result = cli("run", "eq", "--json", *tiny_options())
+    result = cli("run", "eq", "--json", *tiny.options())
     assert (result.status, result.json["status"]) == (1, "failed")
     assert "was removed" in result.err.splitlines()[-1]
     assert contents(runs / "eq-s0") == new

@@ -199,8 +199,9 @@ def test_of_a_script_only_what_its_task_needs_counts():
     ending = """
 from evoq.config.resolve import resolve
 from evoq.jobs.digests import code_digest
+from evoq.tasks.catalogue import open_task
 SPEED = {}
-print(code_digest(resolve("ga", "quick", dict(task="Puck-v0", generations={})), None))
+print(code_digest(resolve("ga", "quick", dict(task="Puck-v0", generations={})), open_task("Puck-v0")))
 """
     task = TASK.replace("float(action[0])", "SPEED * float(action[0])")
 

@@ -1,4 +1,4 @@
-"""Studies on a real Slurm of one node, on loopback."""
+"""Runs and studies on a real Slurm of one node, on loopback."""
 
 import os
 import shutil
@@ -54,42 +54,72 @@ def shut_down(folder):
                 time.sleep(0.01)
 
 
-@pytest.fixture
-def cluster(monkeypatch, eventually):
-    """Its ports are fixed, so tests take turns."""
+@pytest.fixture(scope="module")
+def daemons():
+    """The cluster's folder. Its ports are fixed, so test processes take turns."""
     if not SLURM_UP.exists():
         pytest.skip("slurm_up.sh is not in ../shared/tools")
     if not all(map(shutil.which, ["slurmctld", "slurmd", "sbatch", "munged"])) or os.geteuid():
         pytest.skip("a test cluster needs root, slurm-wlm and munge")
     # munged refuses a socket below a folder that others cannot enter, as pytest's are.
     with FileLock("/tmp/evoq-test-slurm.lock"), tempfile.TemporaryDirectory(dir="/tmp") as name:
-        monkeypatch.setenv("SLURM_CONF", f"{name}/slurm.conf")
-        monkeypatch.setattr(squeue, "FRESH_SECONDS", 0.2)
-        monkeypatch.setattr(report, "SECTIONS", ())
         try:
-            subprocess.run(["bash", SLURM_UP, name], check=True, stdout=subprocess.DEVNULL)
-            eventually(lambda: slurm("sinfo", "--noheader", "--format=%T") == ["idle"])
+            variables = os.environ | {"SLURM_CONF": f"{name}/slurm.conf"}
+            subprocess.run(["bash", SLURM_UP, name], env=variables, check=True, stdout=subprocess.DEVNULL)
             yield Path(name)
-            slurm("scancel", "--me")
-            eventually(lambda: not jobs())
         finally:
             shut_down(Path(name))
 
 
-def test_requeues_end_in_the_same_bits(cluster, cli, spec, spawn, statuses, eventually, results, runs):
-    """First the time limit's warning comes, and then Slurm takes the job back, as it does to pre-empt it."""
-    study = spawn(
-        "study",
-        spec(),
-        "--on=slurm",
-        "--seeds=3",
-        "--keep-state",
-        "--set=episodes=1500",
-        "--set=assess_every=500",
-    )
+@pytest.fixture
+def cluster(daemons, cli, monkeypatch, eventually):
+    monkeypatch.setenv("SLURM_CONF", str(daemons / "slurm.conf"))
+    monkeypatch.setattr(squeue, "FRESH_SECONDS", 0.2)
+    monkeypatch.setattr(report, "SECTIONS", ())
+    eventually(lambda: slurm("sinfo", "--noheader", "--format=%T") == ["idle"])
+    yield
+    cli("stop", "*")
+    slurm("scancel", "--me")
+    eventually(lambda: not jobs())
+
+
+def test_run_resume_and_teach_go_to_slurm(cluster, cli, tiny, spawn, statuses, eventually, results, runs):
+    command = ["run", "ddpg", "--on=slurm", "--name=a", "--seeds=0-1", *tiny.options("ddpg", episodes=2)]
+    cli(*command, "--slurm=partition=absent").refused("Slurm refuses", "partition")
+    assert not runs.exists()
+
+    waiting = spawn(*command, "--slurm=options={hold=true}", "--slurm=minutes=7")
+    eventually(lambda: len(jobs()) == 2 and (runs / "a-s1/log.txt").exists())
+    assert set(slurm("squeue", "--noheader", "--format=%l")) == {"7:00"}
+    (runs / "a-s0").rename(runs / "a")
+    waiting.send_signal(signal.SIGINT)
+    assert waiting.wait() == 130
+    assert "a stopped at episode 0 of 2" in waiting.stderr.read()
+    assert statuses() == {"a": "stopped", "a-s1": "stopped"}
+    eventually(lambda: not jobs())
+
+    teacher = tiny(runs="teachers").path
+    queued = cli("teach", teacher, "--on=slurm", "--detach", "--json", *tiny.options("teach")).json
+    assert (queued["status"], queued["job"]["place"]) == ("queued", 0)
+    resumed = cli("resume", "a", "--on=slurm", "--set=episodes=3", "--json").json
+    assert (resumed["status"], resumed["progress"]["done"]) == ("finished", 3)
+    assert resumed["pid"] != os.getpid()
+    assert results(evoq.load("a")) == results(tiny("ddpg", episodes=3))
+    assert cli("watch", queued["name"]).status == 0
+
+
+@pytest.mark.parametrize("as_study", [True, False])
+def test_requeues_end_in_the_same_weights(
+    cluster, tiny, spec, spawn, statuses, eventually, results, runs, as_study
+):
+    """A study's job gets the time limit's warning, and then is pre-empted. A lone run's gets the warning."""
+    alone = ["run", "ddpg", "--name=tiny-ddpg", *tiny.options("ddpg", population=2, actor=8)]
+    command = ["study", spec(), "--keep-state"] if as_study else alone
+    waiting = spawn(*command, "--on=slurm", "--seeds=3", "--set=episodes=1500", "--set=assess_every=500")
+    interrupts = [("scancel", "--signal=USR2"), ("scontrol", "requeue")][: 1 + as_study]
     eventually(lambda: "tiny-ddpg-s3" in statuses())
     run = evoq.load("tiny-ddpg-s3")
-    for attempt, interrupt in enumerate([("scancel", "--signal=USR2"), ("scontrol", "requeue")], 1):
+    for attempt, interrupt in enumerate(interrupts, 1):
         before = len(run.metrics)
         eventually(lambda: run.state().attempt == attempt and len(run.metrics) > before + 2)  # noqa: B023
         # Held still, it cannot finish before the interruption arrives.
@@ -99,13 +129,13 @@ def test_requeues_end_in_the_same_bits(cluster, cli, spec, spawn, statuses, even
         with suppress(ProcessLookupError):
             os.kill(pid, signal.SIGCONT)
         eventually(lambda: set(jobs().values()) == {"PENDING"})
-        assert statuses() == {"tiny": "running", "tiny-ddpg-s3": "queued"}
+        assert statuses() == ({"tiny": "running"} if as_study else {}) | {"tiny-ddpg-s3": "queued"}
         slurm("scontrol", "update", f"JobId={job}", "StartTime=now")
-    assert study.wait() == 0
-    assert run.state().attempt == 3
+    assert waiting.wait() == 0
+    assert run.state().attempt == 1 + len(interrupts)
     assert (run.path / "log.txt").read_text().count("started after episode 0:") == 1
     assert results(run) == results(evoq.run("ddpg", config=run.path / "config.toml"))
-    assert not list(runs.rglob("*.pkl"))
+    assert not (as_study and list(runs.rglob("*.pkl")))
 
 
 def test_an_array_waits_with_no_process_and_stop_cancels_it(cluster, cli, spec, statuses, eventually, runs):
@@ -220,14 +250,14 @@ def test_slurms_variables_change_nothing_and_a_waiting_run_may_be_moved(
     (runs / "tiny-ddpg-s0").rename(runs / "moved")
     shutil.rmtree(runs / "tiny-ddpg-s1")
     strangers = [evoq.run("ddpg", population=1, episodes=1, name=f"tiny-ddpg-s{n}").path for n in (0, 1)]
-    before = contents(*strangers)
+    before = [*map(contents, strangers)]
     assert statuses()["moved"] == "queued"
     slurm("scontrol", "release", *jobs())
     assert study.wait() == 1
     assert "2 of 4 runs did not finish (tiny-ddpg-s1, tiny-ddpg-s3)" in study.stderr.read()
     assert (statuses()["moved"], statuses()["tiny-ddpg-s2"]) == ("finished", "finished")
     eventually(lambda: not jobs())
-    assert contents(*strangers) == before
+    assert [*map(contents, strangers)] == before
 
 
 @pytest.fixture

@@ -68,7 +68,7 @@ def test_the_queue_keeps_to_its_limit_and_stop_leaves_no_process(cli, statuses, 
     assert cli("watch", "a-s0").status == 1
 
 
-def test_a_killed_worker_shows_as_crashed_frees_its_seat_and_resumes(cli, statuses, eventually, results):
+def test_a_killed_worker_shows_as_crashed_frees_its_slot_and_resumes(cli, statuses, eventually, results):
     cli("limits", "--set", "cpu_runs=1")
     cli("run", *ENDLESS, "--name", "a", "--detach")
     cli("run", *TINY, "--set", "episodes=4", "--name", "b", "--detach")

@@ -8,7 +8,7 @@ import pytest
 from evoq.config.resolve import resolve
 from evoq.errors import Mistake
 from evoq.studies.papers import PAPERS
-from evoq.studies.papers.generalist import STRANGERS
+from evoq.studies.papers.generalist import UNSEEN_ACTORS
 from evoq.studies.plan import Plan
 from evoq.studies.spec import make_plan, usual_name
 
@@ -70,7 +70,7 @@ def test_the_generalist_never_meets_the_actors_that_its_study_calls_strangers():
     plan = make_plan("generalist")
     evolved = plan.arms[0].settings
     met = [evolved["actor"], *evolved["other_actors"]]
-    assert [actor for actor in plan.teach["actors"] if actor not in met] == [[400, 300], *STRANGERS]
+    assert [actor for actor in plan.teach["actors"] if actor not in met] == [[400, 300], *UNSEEN_ACTORS]
     assert (evolved["critic"], plan.teach["actor_rate"], plan.teach["batch"]) == ([20, 10], 1e-4, 64)
 
 
