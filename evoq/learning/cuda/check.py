@@ -7,10 +7,10 @@ import subprocess
 import sys
 import tempfile
 from contextlib import suppress
-from types import SimpleNamespace
 
 from evoq.errors import Failure
 from evoq.jit import OnTick
+from evoq.learning.cuda.short_task import short_task
 from evoq.learning.cuda.toolchain import choose_cache
 from evoq.learning.spec import LearnerSpec
 from evoq.tasks.base import Environment
@@ -27,9 +27,7 @@ def verify(spec: LearnerSpec, task: Environment, device: str, on_tick: OnTick = 
     The compiled kernels are left in this process's cache. `on_tick` may raise, which ends the check.
     """
     choose_cache()
-    # A task without physics is never stepped, and its environments may not pickle.
-    sizes = SimpleNamespace(info=task.info, dynamics=None, parameters=task.parameters)
-    request = pickle.dumps((os.getpid(), spec, task if task.dynamics else sizes, device))
+    request = pickle.dumps((os.getpid(), spec, short_task(spec, task), device))
     if fault := _ask_child(request, on_tick):
         raise Failure(f"The Triton kernels failed their check on {device} ({fault})")
 

@@ -8,12 +8,10 @@ import sys
 import threading
 import time
 
-from evoq.arrays import Arrays
 from evoq.errors import Failure
 from evoq.learning.cuda.rehearsal import Rehearsal, small
 from evoq.learning.cuda.stages import is_wide
 from evoq.learning.cuda.toolchain import missing_build_tool
-from evoq.learning.reference.learner import ReferenceLearner
 from evoq.learning.spec import LearnerSpec
 from evoq.tasks.base import Environment
 
@@ -37,11 +35,12 @@ def find_fault(spec: LearnerSpec, task: Environment, device: str) -> str | None:
         return (device != "cpu" and missing_build_tool()) or _one_line(error)
 
 
-def mismatch(spec: LearnerSpec, rehearsal: Rehearsal, played: Arrays) -> str | None:
-    """The first way in which `played` is further from the reference than rounding explains."""
+def mismatch(spec: LearnerSpec, outcomes: dict[str, float], learning: dict[str, float]) -> str | None:
+    """The first of these errors that is larger than rounding explains."""
     wide = any(is_wide(layer.inputs, layer.outputs) for layer in spec.actor.layers + spec.critic.layers)
-    measured = rehearsal.outcome_errors(played), rehearsal.learning_errors(played)
-    for errors, allowed in zip(measured, TF32_TOLERANCES if wide else EXACT_TOLERANCES, strict=True):
+    for errors, allowed in zip(
+        (outcomes, learning), TF32_TOLERANCES if wide else EXACT_TOLERANCES, strict=True
+    ):
         for name, error in errors.items():
             if not error <= allowed:  # a NaN fails
                 return f"off the reference by {error:.2g} in {name}, where {allowed:.2g} is allowed"
@@ -51,16 +50,18 @@ def mismatch(spec: LearnerSpec, rehearsal: Rehearsal, played: Arrays) -> str | N
 def _compare(spec: LearnerSpec, task: Environment, device: str) -> str | None:
     from evoq.learning.cuda.learner import TritonLearner  # a Triton that cannot load is a fault too
 
-    # The reference stays on the CPU: some containers make torch round to TF32 on every GPU.
-    learner, reference = TritonLearner(spec, device), ReferenceLearner(spec, "cpu")
+    learner = TritonLearner(spec, device)
     for seed in range(ATTEMPTS):
-        rehearsal = Rehearsal(reference, task, seed)
-        # A stretch of steps is launched plainly when first met, and replayed as a graph from then on.
-        first, second = rehearsal.play(learner), rehearsal.play(learner)
-        for name in first:
-            if first[name].tobytes() != second[name].tobytes():
-                return f"two runs from one state gave different bits in {name}"
-        fault = mismatch(spec, rehearsal, second)
+        rehearsal = Rehearsal(spec, task, seed)
+        learner.recorded_actions = actions = []
+        played = rehearsal.play(learner)
+        learner.recorded_actions = None
+        # On a GPU, a window of steps is launched plainly when first met, and replayed as a graph from then on.
+        for _ in range(1 if device == "cpu" else 2):
+            for name, array in rehearsal.play(learner).items():
+                if array.tobytes() != played[name].tobytes():
+                    return f"two runs from one state gave different bits in {name}"
+        fault = mismatch(spec, *rehearsal.errors(played, actions))
         if fault is None:
             break
     return fault

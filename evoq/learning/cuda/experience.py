@@ -6,19 +6,19 @@ from evoq.learning.cuda.place import cells, clip, jit
 
 
 @jit
-def load_world(place: tl.tuple, world: tl.constexpr, first: tl.constexpr, count: tl.constexpr) -> tl.tuple:
-    """Rows of the world, as the tuple that physics takes."""
-    rows: tl.tuple = ()
-    for i in tl.static_range(count):
-        rows = rows + (tl.load(place.world + (first + i) * world.episodes + tl.arange(0, world.episodes)),)  # noqa: RUF005
-    return rows
+def load_state(place: tl.tuple, world: tl.constexpr) -> tl.tuple:
+    """The state of each episode, as the tuple that the dynamics take."""
+    state: tl.tuple = ()
+    for i in tl.static_range(tl.constexpr(world.states)):
+        state = state + (tl.load(place.world + i * world.episodes + tl.arange(0, world.episodes)),)  # noqa: RUF005
+    return state
 
 
 @jit
 def observe(place: tl.tuple, sheet: tl.constexpr, stage: tl.constexpr, observation: tl.constexpr) -> None:
     world: tl.constexpr = stage.world
     episodes = tl.arange(0, world.episodes)
-    seen = observation(load_world(place, world, 0, world.states))
+    seen = observation(load_state(place, world))
     for i in tl.static_range(tl.constexpr(world.observations)):
         tl.store(place.sheet + i * sheet.pitch + stage.column + episodes, seen[i].to(tl.float32))
         if stage.training:
@@ -41,21 +41,28 @@ def act(
         if stage.training:
             action = clip(tl.where(place.clock > 0, action, 0.0) + tl.load(place.noise + i))
         actions = actions + (action.to(tl.float64),)  # noqa: RUF005
-    parameters = load_world(place, world, world.states, world.parameters)
-    state, reward = dynamics(load_world(place, world, 0, world.states), actions, parameters)
-    returns = place.world + (world.rows - 1) * world.episodes + episodes
+    state, reward, terminated = dynamics(load_state(place, world), actions)
+    returns = place.world + world.states * world.episodes + episodes
+    ended = returns + world.episodes
+    if world.terminates and not stage.training:
+        reward = tl.where(tl.load(ended) != 0.0, 0.0, reward)
     total = tl.load(returns) + reward
     # Several threads load each state, so all must have done so before any stores it.
     tl.debug_barrier()
     tl.store(returns, total)
-    for i in tl.static_range(tl.constexpr(world.states)):
+    for i in tl.static_range(tl.constexpr(world.states - world.parameters)):
         tl.store(place.world + i * world.episodes + episodes, state[i])
+    if world.terminates:
+        tl.store(ended, 1.0, terminated)
+        if stage.training:  # The member finishes this tick's update, and skips the later ticks.
+            tl.store(place.active_ticks + episodes, place.tick + 1, terminated)
     if stage.transition:
         row = place.newest_row + world.observations + episodes
         for i in tl.static_range(tl.constexpr(world.actions)):
             tl.store(row + i, actions[i].to(tl.float32))
         tl.store(row + world.actions, reward.to(tl.float32))
-        tl.store(row + world.actions + 1, tl.where(place.episode_ends & stage.time_limit_terminal, 0.0, 1.0))
+        terminal = terminated | (place.episode_ends & stage.time_limit_terminal)
+        tl.store(row + world.actions + 1, tl.where(terminal, 0.0, 1.0))
         following = observation(state)
         for i in tl.static_range(tl.constexpr(world.observations)):
             tl.store(row + world.actions + 2 + i, following[i].to(tl.float32))

@@ -1,17 +1,19 @@
 """The one kernel. It is compiled for a launch's stages, and runs them in order on each sheet."""
 
+import re
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
 import triton
 import triton.language as tl
 
-from evoq.learning.cuda import stages
+from evoq.learning.cuda import stages, xp
 from evoq.learning.cuda.experience import act, observe, recall, smooth, surprise
 from evoq.learning.cuda.layers import backward, forward
 from evoq.learning.cuda.place import Place, jit
-from evoq.jit.compiler import rebind
+from evoq.tasks.base import Dynamics
 
 ACTIVE, LEARNING = tl.constexpr(stages.ACTIVE), tl.constexpr(stages.LEARNING)
 ACTOR_DUE, WINDOW = tl.constexpr(stages.ACTOR_DUE), tl.constexpr(stages.WINDOW)
@@ -23,12 +25,15 @@ entry: Callable[[Callable[..., Any]], Any] = triton.jit(
 
 
 @cache
-def on_device(function: Callable[..., Any]) -> Any:
-    """A function of a task's physics, for a kernel to call."""
-    # Triton looks up the names in annotations too, and refuses any type but its own.
-    unused = function.__globals__.keys() - function.__code__.co_names
-    types = {name: tl.tensor for name in unused if not name.startswith("__")}
-    return triton.jit(rebind(function, **{**types, "xp": tl}))
+def on_device(dynamics: Dynamics) -> tuple[Any, Any]:
+    """The task's `observe` and `step`, for a kernel to call."""
+    # Triton 3.6 rounds a bare number in a comparison to float32.
+    number, comparison = r"(-?\d\S*)", r"(<|<=|==|!=)"
+    source = re.sub(rf"= (\S+) {comparison} {number}", r"= \1 \2 xp.full(\3, \1)", dynamics.source)
+    source = re.sub(rf"= {number} {comparison} (\S+)", r"= xp.full(\1, \3) \2 \3", source)
+    # Triton's interpreter refuses a function that cannot see the language.
+    functions = replace(dynamics, source=f"import triton.language as tl\n{source}").functions(xp)
+    return jit(functions["observe"]), jit(functions["step"])
 
 
 @jit
@@ -81,14 +86,15 @@ def run_stages(
     observation: tl.constexpr,
     dynamics: tl.constexpr,
 ) -> None:
-    """Step `tick` of a window. No kernel writes `cursors`: a step's numbers all follow from the tick."""
+    """Step `tick` of a window. A step's numbers follow from the tick and the member's cursor."""
     number = first_sheet + tl.program_id(0) // launch.programs
     member, number = (number // sheets_each).to(tl.int64), number.to(tl.int64)
     cursor = cursors + member * 5
-    active, stored, clock = tl.load(cursor), tl.load(cursor + 1) + tick, tl.load(cursor + 2) + tick
+    stored, clock = tl.load(cursor + 1) + tick, tl.load(cursor + 2) + tick
     draw = tl.load(cursor + 3) * WINDOW + tick
     actor_due = clock % launch.delay == 0
-    gate = active * tl.where(clock > 0, tl.where(actor_due, ACTOR_DUE, LEARNING), ACTIVE)
+    gate = tl.where(clock > 0, tl.where(actor_due, ACTOR_DUE, LEARNING), ACTIVE)
+    gate = tl.where(tick < tl.load(cursor), gate, 0)
     place = Place(
         networks + member * launch.networks,
         sheets + number * (launch.sheet.features * launch.sheet.pitch),
@@ -102,6 +108,8 @@ def run_stages(
         clock,
         actor_due,
         tl.load(cursor + 4) == tick,
+        cursor,
+        tick,
     )
     for n in tl.static_range(tl.constexpr(launch.length)):
         run_stage(place, launch, n, tl.program_id(0) % launch.programs, gate, observation, dynamics)

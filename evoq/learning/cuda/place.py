@@ -24,6 +24,8 @@ class Place(NamedTuple):
     clock: tl.tensor  # updates so far, this one included; not positive during warm-up
     actor_due: tl.tensor
     episode_ends: tl.tensor
+    active_ticks: tl.tensor
+    tick: tl.tensor
 
 
 @jit

@@ -4,13 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from evoq.arrays import Array, Arrays, Doubles, Floats, Mask
+from evoq.arrays import Array, Arrays, Floats, Mask
 from evoq.learning.draws import Noise, RandomStream
 from evoq.learning.learner import Learner
-from evoq.learning.lifetime import evaluate, train
+from evoq.learning.lifetime import SIDE_BY_SIDE, evaluate, train
+from evoq.learning.reference.learner import ReferenceLearner
 from evoq.learning.spec import MEAN, SQUARE, TARGET, WEIGHTS, LearnerSpec
 from evoq.networks.layout import LAST_LAYER_BOUND, Layout
-from evoq.tasks.base import Environment, StepResult, TaskInfo, VectorEnv
+from evoq.tasks.base import Environment, random_states
 
 STARTS = 70
 """Enough to spill onto a second sheet."""
@@ -23,55 +24,36 @@ def small(spec: LearnerSpec) -> LearnerSpec:
     return replace(spec, members=3, capacity=24, warmup=2)
 
 
-class Brief(Environment):
-    """A task cut short. One without physics is never stepped: its episodes are made up."""
+class _Follower(ReferenceLearner):
+    """The reference, which takes another learner's recorded actions and notes how far its own are from them.
 
-    def __init__(self, task: Environment, horizon: int) -> None:
-        self._task, self.info, self.dynamics = task, replace(task.info, horizon=horizon), task.dynamics
-        self.parameters = task.parameters
-        self.uniforms = task.uniforms if task.dynamics else task.info.observations
+    Both learners then meet the same states, so no discontinuity in the task can magnify their rounding.
+    """
 
-    def initial_states(self, uniform: Doubles) -> Doubles:
-        return self._task.initial_states(uniform) if self.dynamics else 2 * uniform - 1
+    def __init__(self, spec: LearnerSpec, recorded: list[tuple[Floats, Mask]]) -> None:
+        super().__init__(spec, "cpu")  # Some containers make torch round to TF32 on every GPU.
+        self._evaluation = [step for step in recorded if step[1].shape[1] > 1]
+        self._training = [step for step in recorded if step[1].shape[1] == 1]
+        self.errors: dict[str, list[float]] = {}
 
-    def reset(self, initial_states: Doubles, parameters: Doubles) -> VectorEnv:
-        return _Cut(
-            self._task.reset(initial_states, parameters) if self.dynamics else _MadeUp(initial_states),
-            self.info,
-        )
-
-
-class _Cut:
-    def __init__(self, episodes: VectorEnv, info: TaskInfo) -> None:
-        self._episodes, self._left, self.observations = episodes, info.horizon, episodes.observations
-
-    def step(self, actions: Floats, active: Mask) -> StepResult:
-        result = self._episodes.step(actions, active)
-        self._left, self.observations = self._left - 1, result.observations
-        return result._replace(truncated=np.full_like(active, self._left <= 0))
-
-
-class _MadeUp:
-    """Rewards follow the actions. Every third episode ends on its second step."""
-
-    def __init__(self, initial_states: Doubles) -> None:
-        self.observations, self._steps = initial_states.astype(np.float32), 0
-
-    def step(self, actions: Floats, active: Mask) -> StepResult:
-        self.observations, self._steps = np.sin(3 * self.observations + 1), self._steps + 1
-        ended = (np.arange(len(active)) % 3 == 1) & (self._steps >= 2)
-        return StepResult(self.observations, actions.mean(1, np.float64) - 5, ended, np.zeros_like(active))
+    def act(self, observations: Floats) -> Floats:
+        own, training = super().act(observations), observations.shape[1] == 1
+        if recorded := self._training if training else self._evaluation:
+            theirs, counted = recorded.pop(0)
+            name = "training actions" if training else "evaluation actions"
+            self.errors.setdefault(name, []).extend(_errors(theirs[counted], own[counted]).ravel())
+            own[counted] = theirs[counted]
+        return own
 
 
 class Rehearsal:
     """Member 0 begins in warm-up, member 1 about to wrap its replay, and the others far on."""
 
-    def __init__(self, reference: Learner, task: Environment, seed: int) -> None:
-        spec, rng = reference.spec, np.random.default_rng(seed)
-        self._spec, self._seed = spec, seed
-        self._task = Brief(task, horizon=2 + (spec.td.delay if spec.td else 1))
-        self._initial_states = self._task.initial_states(rng.random((STARTS, self._task.uniforms)))
-        self._parameters = task.parameters * rng.uniform(0.9, 1.1, (spec.members, len(task.parameters)))
+    def __init__(self, spec: LearnerSpec, task: Environment, seed: int) -> None:
+        rng = np.random.default_rng(seed)
+        self._spec, self._task, self._seed = spec, task, seed
+        episodes = STARTS if task.dynamics else SIDE_BY_SIDE // spec.members
+        self._initial_states = np.stack([random_states(task, episodes, rng) for _ in range(spec.members)])
         self.state: Arrays = {name: np.zeros(shape, np.float32) for name, shape in spec.shapes.items()}
         self.state["steps"] = 40 * spec.capacity * np.arange(spec.members) + 5
         self.state["steps"][:2] = max(spec.warmup - 1, 0), spec.capacity - 2
@@ -79,17 +61,17 @@ class Rehearsal:
         for name, layout in self._networks():
             for slot in [WEIGHTS, TARGET][: 1 + bool(spec.td)]:
                 self.state[name][:, slot] = _lively(layout, rng, spec.members)
-        self._settle_moments(reference)
+        self._settle_moments()
         self.state["rates"][:] = rng.uniform(2e-5, 6e-5, (spec.members, 2))
-        self._expected = self.play(reference)
 
     def _networks(self) -> list[tuple[str, Layout]]:
         layouts = {"actor": self._spec.actor, "critic": self._spec.critic, "twin": self._spec.critic}
         return [(name, layout) for name, layout in layouts.items() if self.state[name].size]
 
-    def _settle_moments(self, reference: Learner) -> None:
+    def _settle_moments(self) -> None:
         """From zero moments Adam follows the gradient's sign, which rounding can turn. These are smooth."""
-        felt = self.play(reference)
+        felt = self.play(ReferenceLearner(self._spec, "cpu"))
+        felt = {name: np.nan_to_num(array, posinf=0, neginf=0) for name, array in felt.items()}
         for name, layout in self._networks():
             if self.state[name].shape[1] > SQUARE:
                 self.state[name][:, MEAN] = felt[name][:, MEAN]
@@ -98,35 +80,43 @@ class Rehearsal:
                     self.state[name][:, SQUARE, layer.offset : layer.end] = square + square.mean() + 1e-12
 
     def play(self, learner: Learner) -> Arrays:
-        """Assess, then train for an episode; gives the returns and the learner's state."""
-        spec, task, tracks = self._spec, self._task, np.arange(self._spec.members)
+        """Evaluate, and then train if there is a critic. The result holds the returns and the learner's state."""
+        spec, task, members = self._spec, self._task, range(self._spec.members)
         learner.restore(self.state)
-        assessed = evaluate(learner, task, self._initial_states, self._parameters)
-        streams = [
-            RandomStream(spec, Noise(keep=0.5, scale=0.3), self._seed, number=n) for n in tracks.tolist()
-        ]
-        returns = train(learner, task, streams, range(1), tracks, self._parameters)
-        state = {name: array.copy() for name, array in learner.state().items()}
-        return {"assessed returns": assessed, "training returns": returns, **state}
+        played = {"evaluation returns": evaluate(learner, task, self._initial_states)}
+        if spec.critic.size:
+            streams = [RandomStream(spec, Noise(keep=0.5, scale=0.3), self._seed, number=n) for n in members]
+            # After an episode that terminates, each member is at another point of its draws.
+            episodes = range(2 if task.dynamics and task.dynamics.terminates else 1)
+            played["training returns"] = train(learner, task, streams, episodes, np.array(members))
+        return played | {name: array.copy() for name, array in learner.state().items()}
 
-    def outcome_errors(self, played: Arrays) -> dict[str, float]:
-        """The worst error in what the task gave back, as a share of 1 + its size."""
-        errors = {}
-        for name in ["assessed returns", "training returns", "replay", "steps"]:
-            expected = self._expected[name]
-            errors[name] = float(np.max(abs(played[name] - expected) / (1 + abs(expected))))
-        return errors
-
-    def learning_errors(self, played: Arrays) -> dict[str, float]:
-        """The worst error in a row of each matrix, as a share of how far the reference moved it."""
-        errors = {}
+    def errors(
+        self, played: Arrays, actions: list[tuple[Floats, Mask]]
+    ) -> tuple[dict[str, float], dict[str, float]]:
+        """The errors in the outcomes and in the learning of a learner that took these `actions`."""
+        reference = _Follower(self._spec, actions)
+        expected = self.play(reference)
+        # A network's worst rounding grows with the size of the observations, but its mean rounding does not.
+        outcomes = {name: float(np.mean(errors or 0)) for name, errors in reference.errors.items()}
+        for name in ["steps", "evaluation returns", "training returns", "replay"]:
+            if name in expected:
+                outcomes[name] = float(_errors(played[name], expected[name]).max())
+        learning = {}
         for name, layout in self._networks():
-            three = np.stack([played[name], self._expected[name], self.state[name]]).astype(np.float64)
+            three = np.stack([played[name], expected[name], self.state[name]]).astype(np.float64)
+            three[:, ~np.isfinite(expected[name]).all(axis=(1, 2))] = 0  # The task gave this member a NaN.
             for n, layer in enumerate(layout.layers):
                 matrices = three[..., layer.offset : layer.end].reshape(*three.shape[:3], -1, layer.outputs)
                 for slot in range(three.shape[2]):
-                    errors[f"{name} {SLOTS[slot]} in layer {n + 1}"] = _row_error(*matrices[:, :, slot])
-        return errors
+                    learning[f"{name} {SLOTS[slot]} in layer {n + 1}"] = _row_error(*matrices[:, :, slot])
+        return outcomes, learning
+
+
+@np.errstate(invalid="ignore")
+def _errors(got: Array, expected: Array) -> Array:
+    """Each error as a share of 1 + the expected size. It is 0 where neither number is finite."""
+    return np.where(np.isfinite(got) | np.isfinite(expected), abs(got - expected) / (1 + abs(expected)), 0)
 
 
 def _row_error(got: Array, expected: Array, before: Array) -> float:

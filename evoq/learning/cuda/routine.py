@@ -18,7 +18,9 @@ class Buffers(NamedTuple):
 
     networks: Tensor  # [members, Storage.size]
     replay: Tensor  # [members, capacity, row]
-    cursors: Tensor  # [members, 5]: active, rows stored, clock and track at tick 0; the episode's last tick
+    cursors: (
+        Tensor  # [members, 5]: active ticks; rows stored, clock and track at tick 0; the episode's last tick
+    )
     noise: Tensor  # [members, WINDOW, actions], by track
     replay_indices: Tensor  # [members, WINDOW, batch], by track
     smoothing: Tensor  # [members, WINDOW, batch, smoothed], by track
@@ -30,7 +32,7 @@ class Buffers(NamedTuple):
 class Routine:
     def __init__(self, launches: list[Launch], buffers: Buffers, dynamics: Dynamics | None = None) -> None:
         self.buffers, self._launches = buffers, launches
-        self._physics = (on_device(dynamics.observe), on_device(dynamics.step)) if dynamics else (None, None)
+        self._physics = on_device(dynamics) if dynamics else (None, None)
         self._graphs: dict[int, torch.cuda.CUDAGraph] = {}
         self._seen: set[int] = set()
         # Sheets are independent, so a graph takes them in two branches: while one waits on a narrow

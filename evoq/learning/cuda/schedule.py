@@ -145,6 +145,7 @@ class Training(Schedule):
         self.ascent = self._reserve(1)
         self._following = spec.row - spec.observations
         self._policy = self._forward(LEARNING, "actor", WEIGHTS, states=0, acting=True)
+        self.actions = self._policy[-1].result
         self._update = [*(self._fit_critics(spec.td) if spec.td else []), *self._fit_actor()]
         self.sheet = Sheet(self._features, spec.batch, block, ACTING_COLUMNS)
 
@@ -164,7 +165,7 @@ class Training(Schedule):
             Observe(ACTIVE, world, column, training=True),
             Recall(LEARNING, spec.observations),
             *self._policy,
-            Act(ACTIVE, world, column, self._policy[-1].result, True, rule is not None, terminal),
+            Act(ACTIVE, world, column, self.actions, True, rule is not None, terminal),
             *([Recall(LEARNING, spec.row)] if rule else []),
             *self._update,
         ]
@@ -179,7 +180,7 @@ class Training(Schedule):
         """Ascend Q(s, A(s))."""
         rule = self._spec.td
         judged = self._following if rule and rule.judge_next_state else 0
-        judge = self._forward(ACTOR_DUE, "critic", WEIGHTS, judged, self._policy[-1].result)
+        judge = self._forward(ACTOR_DUE, "critic", WEIGHTS, judged, self.actions)
         signal = self._backward(ACTOR_DUE, judge, self.ascent, adam=None)
         assert signal[-1].result is not None
         slope = signal[-1].result + signal[-1].first_input

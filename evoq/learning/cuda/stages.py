@@ -170,17 +170,21 @@ class Surprise(Stage):
 
 @dataclass(frozen=True)
 class World:
-    """Episodes in float64, [states + parameters + 1, episodes]. The last row is the return so far."""
+    """Episodes in float64, [states + 2, episodes]: the state, the return so far, and 1 once it has terminated.
+
+    The state's last numbers are its `parameters`, which no step changes.
+    """
 
     states: int
     parameters: int
     observations: int
     actions: int
     episodes: int
+    terminates: bool
 
     @property
     def rows(self) -> int:
-        return self.states + self.parameters + 1
+        return self.states + 2
 
 
 @dataclass(frozen=True)

@@ -36,5 +36,5 @@ def on_gpu(tmp_path_factory):
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
 def scenario(request):
     """Calls a function of scenarios.py with a device."""
-    call = request.getfixturevalue("interpreted" if request.param == "cpu" else "on_card")
+    call = request.getfixturevalue("interpreted" if request.param == "cpu" else "on_gpu")
     return lambda name, *arguments: call(f"scenarios.{name}", request.param, *arguments)

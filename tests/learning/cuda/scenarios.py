@@ -5,16 +5,21 @@ from dataclasses import replace
 from unittest import mock
 
 import numpy as np
+import torch
+import triton
+import triton.language as tl
 
 from evoq.learning.cuda import check, comparison, kernel, routine
 from evoq.learning.cuda import learner as module
 from evoq.learning.cuda.learner import TritonLearner
-from evoq.learning.cuda.rehearsal import Brief, Rehearsal, small
+from evoq.learning.cuda.rehearsal import Rehearsal, small
+from evoq.learning.cuda.short_task import ShortTask, short_task
 from evoq.learning.cuda.stages import Backward, Forward, Surprise
 from evoq.learning.draws import Noise, RandomStream
 from evoq.learning.learner import Draws
 from evoq.learning.lifetime import evaluate, train
 from evoq.learning.reference.learner import ReferenceLearner
+from evoq.tasks.base import random_states
 from evoq.tasks.catalogue import open_task
 from tests.learning.cuda import compiler, interpreter
 from tests.learning.cuda.specs import make_spec
@@ -26,10 +31,30 @@ def watched(device):
 
 def parity(device, spec, task):
     """Errors in float32 throughout, so that they can be held far tighter than TF32's."""
-    rehearsal = Rehearsal(ReferenceLearner(small(spec)), task, seed=0)
+    rehearsal = Rehearsal(small(spec), short_task(spec, task), seed=0)
     with watched(device), mock.patch.object(module, "has_tf32", lambda _: device == "cpu"):
-        played = rehearsal.play(TritonLearner(small(spec), device))
-    return rehearsal.outcome_errors(played), rehearsal.learning_errors(played)
+        learner = TritonLearner(small(spec), device)
+        learner.recorded_actions = []
+        played = rehearsal.play(learner)
+    return *rehearsal.errors(played, learner.recorded_actions), played["steps"] - rehearsal.state["steps"]
+
+
+@triton.jit
+def step_states(states, results, step: tl.constexpr, count: tl.constexpr, size: tl.constexpr):
+    at = tl.arange(0, count)
+    state = (tl.load(states + at), tl.load(states + count + at))
+    after = step(state, state)[0]
+    for i in tl.static_range(size):
+        tl.store(results + i * count + at, after[i])
+
+
+def stepped(device, dynamics, states, size):
+    """The `size` numbers that `step` gives for each of these states [2, n], as it computes them on the device."""
+    states = torch.tensor(states, device=device)
+    results = states.new_zeros(size, states.shape[1])
+    with np.errstate(all="ignore"):
+        step_states[(1,)](states, results, kernel.on_device(dynamics)[1], states.shape[1], size)
+    return results.cpu().numpy()
 
 
 def fit_actor(device, actor, critic, batches):
@@ -46,7 +71,7 @@ def fit_actor(device, actor, critic, batches):
     return actors
 
 
-def lifetime(device, spec, calls, horizon=3, window=100, poisoned=False, resume=False):
+def lifetime(device, spec, calls, horizon=3, window=100, poisoned=False, resume=False, task="pendulum"):
     """Returns and state after fresh members train through `calls`. Device None is the reference."""
 
     def new():
@@ -54,13 +79,13 @@ def lifetime(device, spec, calls, horizon=3, window=100, poisoned=False, resume=
         learner.on_tick = on_tick
         return learner
 
-    task, on_tick, rng = Brief(open_task("pendulum"), horizon), mock.Mock(), np.random.default_rng(0)
+    task, on_tick, rng = ShortTask(open_task(task), horizon), mock.Mock(), np.random.default_rng(0)
     networks = [layout.draw(rng, 160)[: spec.members] for layout in (spec.actor, spec.critic)]
     if poisoned:
         networks[0][0, 0] = np.nan
     learner, returns = new(), []
     learner.reset(*networks, actor_rate=1e-3, critic_rate=1e-3)
-    with mock.patch.object(module, "_window", lambda _: window):
+    with mock.patch.object(TritonLearner, "_window", lambda *_: window):
         for episodes in calls:
             returns.append(train(learner, task, [RandomStream(spec, Noise(0.9, 0.2), seed=1)], episodes))
             if resume:
@@ -69,15 +94,15 @@ def lifetime(device, spec, calls, horizon=3, window=100, poisoned=False, resume=
     return {"returns": np.concatenate(returns, axis=1), "pulses": on_tick.call_count, **learner.state()}
 
 
-def trials_in_turns(device, spec):
+def trials_in_turns(device, spec, name):
     """Pairs of ours and the reference's, for more episodes than fit at once."""
-    rng, task = np.random.default_rng(0), Brief(open_task("pendulum"), 3)
-    learners = TritonLearner(spec, device), ReferenceLearner(spec)
-    state = Rehearsal(learners[1], open_task("pendulum"), seed=0).state
-    seen, initial_states = (
-        rng.normal(size=(spec.members, 130, 3)).astype(np.float32),
-        task.initial_states(rng.random((130, 2))),
+    rng, task = np.random.default_rng(0), ShortTask(open_task(name), 3)
+    learners, state = (
+        (TritonLearner(spec, device), ReferenceLearner(spec)),
+        Rehearsal(spec, task, seed=0).state,
     )
+    seen = rng.normal(size=(spec.members, 130, spec.observations)).astype(np.float32)
+    initial_states = random_states(task, 130, rng)
     with mock.patch.object(module, "TRIAL_NUMBERS", 1), watched(device):
         for learner in learners:
             learner.prepare(task)
@@ -102,7 +127,9 @@ def verdict(device, spec, task, fault=None):
 
     def faulty(*arguments, **options):
         *data, launch, observation, dynamics = arguments
-        stages = tuple(FAULTS[fault](stage, routine.Buffers(*data[:9])) or stage for stage in launch.stages)
+        stages = tuple(
+            globals()[fault](stage, routine.Buffers(*data[:9])) or stage for stage in launch.stages
+        )
         run(*data, replace(launch, stages=stages), observation, dynamics, **options)
 
     with (
@@ -110,7 +137,7 @@ def verdict(device, spec, task, fault=None):
         mock.patch.object(comparison, "ATTEMPTS", 1),
         interpreter.rounding() if device == "cpu" else nullcontext(),
     ):
-        return comparison.find_fault(spec, task, device)
+        return comparison.find_fault(spec, short_task(spec, task), device)
 
 
 def found_after_the_check(device, spec):
@@ -150,6 +177,10 @@ def lose_relu(stage, buffers):
     return None
 
 
+def ignore_termination(stage, buffers):
+    return replace(stage, world=replace(stage.world, terminates=False)) if stage.kind == "act" else None
+
+
 def misread_picks(stage, buffers):
     buffers.replay_indices[..., ::2] = 0
 
@@ -160,9 +191,3 @@ def flicker(stage, buffers):
 
 def crash(stage, buffers):
     raise RuntimeError("CUDA error: an illegal memory access was encountered\nand a long story")
-
-
-FAULTS = {
-    fault.__name__: fault
-    for fault in [skip_a_strip, freeze_targets, forget_the_future, lose_relu, misread_picks, flicker, crash]
-}

@@ -2,38 +2,65 @@
 
 import pytest
 
+from evoq import Task, xp
 from evoq.learning.cuda.comparison import mismatch
 from evoq.learning.cuda.rehearsal import Rehearsal, small
-from evoq.learning.reference.learner import ReferenceLearner
+from evoq.learning.cuda.short_task import short_task
 from evoq.tasks.catalogue import open_task
-from tests.learning.cuda.specs import DDPG, PRESETS, make_spec, stepped_task
+from evoq.tasks.compiled import CompiledEnvironment
+from tests.learning.cuda.specs import DDPG, JAGGED, PRESETS, make_spec, spec_for, stepped_task
 from tests.learning.cuda.tf32 import RoundingLearner
 
 WIDE = make_spec((66, 63), (6, 5), batch=16)
 NARROW = make_spec((6,), (5, 4), batch=16, td=DDPG)
 
 
+class Undefined(Task):
+    """Some of its rewards are NaN."""
+
+    observations, actions, horizon, uniforms = {"x": (-1.0, 1.0)}, {"push": (-1.0, 1.0)}, 5, 1
+    reset = staticmethod(lambda u, p: 2 * u[0] - 1)
+    step = staticmethod(lambda state, action, p: (state, xp.log(state[0]) + action[0], False))
+
+
+def rounded(spec, task, seed):
+    rehearsal, learner = Rehearsal(spec, short_task(spec, task), seed), RoundingLearner(spec)
+    return rehearsal, rehearsal.play(learner), learner.recorded_actions
+
+
+@pytest.mark.parametrize("task", [open_task("pendulum"), JAGGED], ids=["smooth", "jagged"])
 @pytest.mark.parametrize("name", ["paper-eq", "paper-ddpg"])
-def test_tf32_rounding_is_felt_and_forgiven(name):
-    spec = small(PRESETS[name])
-    for seed in range(4):
-        rehearsal = Rehearsal(ReferenceLearner(spec), open_task("pendulum"), seed)
-        played = rehearsal.play(RoundingLearner(spec))
-        assert max(rehearsal.learning_errors(played).values()) > 1e-4
-        assert mismatch(spec, rehearsal, played) is None
+def test_tf32_rounding_is_felt_and_forgiven(name, task):
+    spec = small(spec_for(task, (400, 300), (20, 10), batch=64, td=PRESETS[name].td))
+    for seed in range(3):
+        rehearsal, *played = rounded(spec, task, seed)
+        outcomes, learning = rehearsal.errors(*played)
+        assert max(learning.values()) > 1e-4
+        assert mismatch(spec, outcomes, learning) is None
+
+
+def test_a_tasks_own_nan_is_no_fault(interpreted):
+    task = CompiledEnvironment(Undefined, "undefined", {})
+    assert interpreted("scenarios.verdict", "cpu", spec_for(task, td=DDPG), task) is None
+
+
+def test_kernels_that_miss_a_termination_are_caught(interpreted):
+    task = open_task("lander")
+    fault = interpreted("scenarios.verdict", "cpu", spec_for(task, critic=None), task, "ignore_termination")
+    assert "in evaluation returns" in fault
 
 
 @pytest.mark.parametrize("slot", range(4))
 def test_one_stale_row_in_the_paper_actor_is_caught(slot):
     spec = small(PRESETS["paper-ddpg"])
-    rehearsal = Rehearsal(ReferenceLearner(spec), open_task("pendulum"), seed=0)
-    played, end = rehearsal.play(RoundingLearner(spec)), spec.actor.layers[1].end
+    rehearsal, played, actions = rounded(spec, open_task("pendulum"), seed=0)
+    end = spec.actor.layers[1].end
     played["actor"][:, slot, end - 300 : end] = rehearsal.state["actor"][:, slot, end - 300 : end]
-    assert "in layer 2" in mismatch(spec, rehearsal, played)
+    assert "in layer 2" in mismatch(spec, *rehearsal.errors(played, actions))
 
 
 def test_sound_kernels_pass(scenario):
-    assert scenario("verdict", WIDE, open_task("pendulum")) is None
+    assert scenario("verdict", spec_for(JAGGED, (66, 63), batch=16), JAGGED) is None
     assert scenario("verdict", NARROW, stepped_task(NARROW)) is None
 
 
@@ -41,7 +68,7 @@ def test_sound_kernels_pass(scenario):
     ("fault", "spec", "words"),
     [
         ("skip_a_strip", WIDE, "in actor weights in layer 1"),
-        ("lose_relu", WIDE, "in assessed returns"),
+        ("lose_relu", WIDE, "in evaluation actions"),
         ("misread_picks", WIDE, "in actor"),
         ("freeze_targets", NARROW, "targets"),
         ("forget_the_future", NARROW, "in critic"),

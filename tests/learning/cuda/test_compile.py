@@ -2,6 +2,7 @@
 
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -9,7 +10,7 @@ from evoq.config.resolve import resolve
 from evoq.learning.cuda.rehearsal import small
 from evoq.methods.actors import learner_spec
 from evoq.tasks.catalogue import open_task
-from tests.learning.cuda.specs import PRESETS, stepped_task
+from tests.learning.cuda.specs import DDPG, JAGGED, PRESETS, spec_for, stepped_task
 from tests.learning.cuda.worker import Worker
 
 SHARED_MEMORY = 64 * 1024  # the least of any supported GPU
@@ -51,6 +52,25 @@ def test_a_run_finds_what_another_process_compiled_for_its_check(compiled):
     compiled("compiler.found_in_the_cache", small(spec), 90, open_task("pendulum"))
     with closing(Worker(False, compiled.cache)) as run:
         assert set(run("compiler.found_in_the_cache", spec, 90, open_task("pendulum"))) == {True}
+
+
+def test_a_task_that_terminates_and_has_noise_compiles(compiled):
+    run, check = compiled("compiler.binaries", spec_for(JAGGED, td=DDPG), 90, JAGGED)
+    assert_sound(run, check)
+    for binary in run.values():
+        assert "0d3FE6666666666666" in binary.ptx, "0.7, which is only compared with, must be a float64"
+
+
+def test_a_damaged_cache_is_compiled_again(compiled):
+    spec = spec_for(open_task("pendulum"), (2,), critic=None)
+    before = set(Path(compiled.cache).iterdir())
+    arguments = "compiler.found_in_the_cache", spec, 90, stepped_task(spec)
+    assert compiled(*arguments) == [False]
+    for pattern, share in [("*.cubin", 0.5), ("run_stages.json", 0), ("__grp__*.json", 0.5), ("*", 0)]:
+        for folder in set(Path(compiled.cache).iterdir()) - before:
+            for file in folder.glob(pattern):
+                file.write_bytes(file.read_bytes()[: int(share * file.stat().st_size)])
+        assert (compiled(*arguments), compiled(*arguments)) == ([False], [True]), pattern
 
 
 def test_the_step_at_a_time_path_compiles(compiled):

@@ -17,7 +17,7 @@ from evoq.learning.cuda import check
 from evoq.learning.cuda.stages import is_wide
 from evoq.learning.cuda.toolchain import missing_build_tool
 from evoq.tasks.catalogue import open_task
-from tests.learning.cuda.specs import make_spec
+from tests.learning.cuda.specs import JAGGED, make_spec
 from tests.learning.cuda.worker import Worker
 
 TINY = make_spec((4,), (3, 2), batch=2)
@@ -62,11 +62,18 @@ def test_a_gymnasium_task_passes_without_reaching_the_child_and_despite_an_unwri
     Path("file").touch()
     monkeypatch.setenv("TRITON_CACHE_DIR", "file/triton")
     monkeypatch.setenv("TRITON_INTERPRET", "1")
-    task, on_tick = pytest.importorskip("evoq.tasks.gym").GymEnvironment("Pendulum-v1", []), mock.Mock()
-    task.unpicklable = lambda: None
+    task, on_tick = pytest.importorskip("evoq.tasks.gym").GymEnvironment("Pendulum-v1"), mock.Mock()
+    task.unpicklable, task.reset = lambda: None, None
     check.verify(TINY, task, "cpu", on_tick)
     assert on_tick.call_count > 1
     assert os.access(os.environ["TRITON_CACHE_DIR"], os.W_OK)
+
+
+def test_the_child_needs_none_of_the_users_code(child):
+    child(
+        "import pickle, sys; task = pickle.load(sys.stdin.buffer)[2]; assert task.dynamics and 'tests' not in sys.modules"
+    )
+    check.verify(TINY, JAGGED, "cuda:0")
 
 
 def test_the_childs_finding_comes_back_in_one_line():
@@ -123,9 +130,12 @@ def test_the_check_does_not_outlive_a_killed_run(eventually):
     hung = f"import evoq.learning.cuda.comparison as c; c.find_fault = lambda *_: exec({HANG!r}); c.main()"
     run = (
         "from evoq.learning.cuda import check; from evoq.tasks.catalogue import open_task\n"
-        f"check.COMMAND[1:] = '-c', {hung!r}; check.verify(None, open_task("pendulum"), 'cuda:0')"
+        "from tests.learning.cuda.specs import make_spec\n"
+        f"check.COMMAND[1:] = '-c', {hung!r}; check.verify(make_spec((4,)), open_task('pendulum'), 'cuda:0')"
     )
-    with subprocess.Popen([sys.executable, "-c", run]) as process:
+    with subprocess.Popen(
+        [sys.executable, "-c", run], env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    ) as process:
         eventually(Path("pids").exists)
         process.kill()
     eventually(all_ended)

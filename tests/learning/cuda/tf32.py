@@ -38,9 +38,15 @@ class WideProducts(TorchFunctionMode):
 class RoundingLearner(ReferenceLearner):
     """The reference with a GPU's rounding: far faster than the interpreter, for trying many seeds."""
 
+    def __init__(self, spec):
+        super().__init__(spec)
+        self.recorded_actions = []
+
     def act(self, observations):
         with WideProducts():
-            return super().act(observations)
+            actions = super().act(observations)
+        self.recorded_actions.append((actions, np.ones(actions.shape[:2], bool)))
+        return actions
 
     def learn(self, *arguments):
         with WideProducts():
