@@ -3,7 +3,6 @@
 import math
 import os
 import re
-import shutil
 import subprocess
 from collections.abc import Mapping
 from typing import Annotated, Any
@@ -110,8 +109,6 @@ def slurm_settings(table: Mapping[str, Any], typed: Mapping[str, Any]) -> SlurmS
 
 def check_script(script: str, flags: Flags) -> None:
     """Ask Slurm whether it would take this batch script, which has these flags. Nothing is submitted."""
-    if missing := [name for name in ("sbatch", "srun", "squeue") if not shutil.which(name)]:
-        raise Mistake(f"Slurm's {missing[0]} is not here: go to a cluster's login node, or use --on local")
     answer = subprocess.run(
         ["sbatch", "--test-only"],
         input=script,

@@ -90,6 +90,10 @@ class Slurm(Executor):
         return self.cluster.flags(asked.device, max(request.footprint.at(asked)[0] for request in array))
 
     def _submitter(self, array: Sequence[Request], name: str) -> submitit.SlurmExecutor:
+        if missing := [each for each in ("sbatch", "srun", "squeue") if not shutil.which(each)]:
+            raise Mistake(
+                f"Slurm's {missing[0]} is not here: go to a cluster's login node, or use --on local"
+            )
         cluster, flags = self.cluster, self._flags(array)
         cpus = flags.get("cpus-per-task") or flags.get("cpus-per-gpu")
         threads = int(cpus) if cpus and str(cpus).isdecimal() else cluster.cpus

@@ -71,6 +71,7 @@ def test_the_queue_keeps_to_its_limit_and_stop_leaves_no_process(cli, statuses, 
 def test_a_killed_worker_shows_as_crashed_frees_its_slot_and_resumes(cli, statuses, eventually, results):
     cli("limits", "--set", "cpu_runs=1")
     cli("run", *ENDLESS, "--name", "a", "--detach")
+    eventually(lambda: statuses() == ["running"])
     cli("run", *TINY, "--set", "episodes=4", "--name", "b", "--detach")
     eventually(lambda: statuses() == ["running", "queued"])
     os.kill(evoq.load("a").state().pid, signal.SIGKILL)
@@ -124,6 +125,7 @@ def test_a_waiting_run_says_why(cli, eventually):
 def test_a_new_run_under_a_queued_runs_name_is_started_once(cli, statuses, eventually, runs, results, fate):
     cli("limits", "--set", "cpu_runs=1")
     cli("run", *ENDLESS, "--name", "blocker", "--detach")
+    eventually(lambda: statuses() == ["running"])
     cli("run", *TINY, "--set", "episodes=4", "--seed", 1, "--name", "a", "--detach")
     eventually(lambda: statuses() == ["queued", "running"])
     shutil.rmtree(runs / "a") if fate == "removed" else (runs / "a").rename(runs / "a-moved")

@@ -18,11 +18,11 @@ def edit_json(path, **changes):
 
 def as_first_released(study):
     """Take out what the first studies did not record."""
-    roster = json.loads((study / "study.json").read_text())
+    manifest = json.loads((study / "study.json").read_text())
     members = [
-        {k: m[k] for k in ("name", "group", "id", "current")} | {"sources": []} for m in roster["members"]
+        {k: m[k] for k in ("name", "group", "id", "current")} | {"sources": []} for m in manifest["members"]
     ]
-    kept = {key: roster[key] for key in ("claims", "files", "reported")}
+    kept = {key: manifest[key] for key in ("claims", "files", "reported")}
     (study / "study.json").write_text(json.dumps(kept | {"members": members}))
     edit_json(study / "study-plan.json", spec_file=None)
 
@@ -118,6 +118,15 @@ def test_a_users_files_in_a_studys_folder_are_neither_replaced_nor_removed(cli, 
     assert contents(runs / "tiny") == {runs / "tiny" / name: b"mine" for name in mine}
 
 
+def test_a_report_that_was_moved_away_is_written_again(cli, spec, runs):
+    claim = "[grid]\ntau = [0.1, 0.2]\n[[claims]]\nbetter = 'ddpg tau=0.1'\nthan = 'ddpg tau=0.2'"
+    cli("study", spec(after=claim), "--seeds=0")
+    before = (runs / "tiny/report_files/claims.csv").read_text()
+    (runs / "tiny/report.md").rename("mine.md")
+    assert cli("study", "tiny.toml", "--seeds=1").status == 0
+    assert (runs / "tiny/report_files/claims.csv").read_text() != before
+
+
 def test_a_new_report_takes_away_the_files_of_the_last(cli, spec, runs):
     claim = "[grid]\ntau = [0.1, 0.2]\n[[claims]]\nbetter = 'ddpg tau=0.1'\nthan = 'ddpg tau=0.2'"
     cli("study", spec(after=claim), "--seeds=0")
@@ -151,13 +160,13 @@ def test_rm_removes_nothing_if_anything_is_of_a_newer_format(cli, spec, runs, co
     assert contents(runs) == before
 
 
-ROSTERS = ["", '{"members": [{"na', "[]", '{"members": [{"name": 5, "group": "ddpg"}]}', "[" * 5000, None]
-ROSTERS += ['{"members": [], "claims": [{"number": 1}]}', '{"members": [], "files": 3}']
+MANIFESTS = ["", '{"members": [{"na', "[]", '{"members": [{"name": 5, "group": "ddpg"}]}', "[" * 5000, None]
+MANIFESTS += ['{"members": [], "claims": [{"number": 1}]}', '{"members": [], "files": 3}']
 
 
-def test_a_damaged_roster_is_named_and_left_as_it_is(cli, spec, runs, contents):
+def test_a_damaged_manifest_is_named_and_left_as_it_is(cli, spec, runs, contents):
     cli("study", spec(), "--seeds=0")
-    for text in ROSTERS:
+    for text in MANIFESTS:
         (runs / "tiny/study.json").write_text(text or "")
         if text is None:
             (runs / "tiny/study.json").unlink()
