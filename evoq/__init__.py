@@ -1,8 +1,8 @@
 """Evolution combined with reinforcement learning."""
 
-from evoq.api import analyze, load, make_env, resume, run
+from evoq.api import analyze, evaluate, load, make_env, resume, run
 from evoq.errors import Failure, Mistake
 from evoq.store.run import Run
 from evoq.task import Task
 
-__all__ = ["Failure", "Mistake", "Run", "Task", "analyze", "load", "make_env", "resume", "run"]
+__all__ = ["Failure", "Mistake", "Run", "Task", "analyze", "evaluate", "load", "make_env", "resume", "run"]

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     import gymnasium
 
     from evoq.analysis.analysis import Analysis
+    from evoq.store.scores import Score
 
 
 def run(
@@ -65,6 +66,23 @@ def resume(
     executor = Foreground(found.path.parent, device and str(device), backend)
     executor.start(jobs := executor.reopen([found], settings, repaired))
     return jobs[0].writer.run if jobs else found
+
+
+def evaluate(
+    run: Run | PathLike,
+    task: str | type[Task] | None = None,
+    episodes: int = 1000,
+    at: int | None = None,
+    *,
+    runs: PathLike | None = None,
+) -> Score:
+    """The score of a run's champion, or of its snapshot `at` a generation or episode, on held-out states.
+
+    `task` is the run's own, or any other of its sizes. The result has name, task, mean, std and episodes.
+    """
+    from evoq.store.scores import scores
+
+    return scores([load(run, runs=runs)], [] if task is None else [task], episodes, at)[0]
 
 
 def analyze(

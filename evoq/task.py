@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
+from evoq.scene import Shape
+
 Numbers = Sequence[Any]
 
 
@@ -24,6 +26,8 @@ class Task:
     """How many numbers in [0, 1) choose an initial state."""
     noises: ClassVar[int] = 0
     """How many standard normal numbers each step gets, as `p.noise`."""
+    render_fps: ClassVar[float] = 20
+    """How many steps a second `evoq play` shows."""
 
     @staticmethod
     def reset(u: Numbers, p: Any) -> Numbers:
@@ -42,3 +46,8 @@ class Task:
     def observe(state: Numbers, p: Any) -> Numbers:
         """What the networks see. Unless it is overridden, that is the state."""
         return state
+
+    @staticmethod
+    def scene(state: Numbers, action: Numbers, p: Any) -> Sequence[Shape]:
+        """A picture for `evoq play`, as shapes from `evoq.scene`. It is plain Python, and may branch."""
+        return ()

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from evoq.cli import analysis, doctor, jobs, saved, study, tasks, training
+from evoq.cli import analysis, doctor, export, jobs, saved, study, tasks, training, using
 from evoq.cli.options import Runs
 from evoq.cli.output import say
 from evoq.errors import Failure, Mistake, first_line
@@ -29,7 +29,9 @@ app.command("show")(saved.show)
 app.command("watch")(jobs.watch)
 app.command("stop")(jobs.stop)
 app.command("limits")(jobs.limits)
-app.command("export")(saved.export)
+app.command("eval")(using.evaluate)
+app.command("play")(using.play)
+app.command("export")(export.export)
 app.command("rm")(saved.rm)
 app.add_typer(analysis.commands)
 app.add_typer(study.commands)

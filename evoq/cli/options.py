@@ -27,6 +27,10 @@ Backend = Annotated[str | None, Option("--backend", metavar="B", help="auto, ref
 Runs = Annotated[
     Path | None, Option("--runs", metavar="FOLDER", help="Where runs live, if not $EVOQ_RUNS or ./runs.")
 ]
+At = Annotated[
+    int | None,
+    Option("--at", metavar="N", help="The snapshot after this generation or episode, not the champion."),
+]
 Json = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on standard output.")]
 Detach = Annotated[bool, Option("--detach", help="Queue in the background, and return at once.")]
 On = Annotated[str | None, Option("--on", metavar="WHERE", help="local or slurm.")]

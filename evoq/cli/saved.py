@@ -1,9 +1,8 @@
-"""The commands about saved runs: list, show, export and rm."""
+"""The commands about saved runs: list, show and rm."""
 
 from __future__ import annotations
 
 import sys
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -18,16 +17,13 @@ from evoq.store.folders import (
     remove,
     require_idle,
     runs_folder,
-    select,
     select_named,
     select_one,
     with_own_runs,
 )
-from evoq.store.format import MAIN_STREAM
-from evoq.store.run import Row, Run
 
 if TYPE_CHECKING:
-    from evoq.arrays import Floats
+    pass
 
 
 def list_runs(runs: Runs = None, json: Json = False) -> None:
@@ -54,78 +50,6 @@ def show(pattern: OneRun, runs: Runs = None, json: Json = False) -> None:
         print_study(run, with_runs=True)
     else:
         print_summary(summary, with_settings=True)
-
-
-def export(
-    pattern: OneRun,
-    critic: Annotated[Path | None, typer.Option(metavar="F.npy", help="The champion's critic, flat.")] = None,
-    actor: Annotated[
-        Path | None,
-        typer.Option(metavar="F.npy", help="Its actor, flat; or as F.pt2, for torch.export.load."),
-    ] = None,
-    metrics: Annotated[
-        Path | None, typer.Option(metavar="F.csv", help="Every row of a metric stream.")
-    ] = None,
-    stream: Annotated[
-        str, typer.Option(metavar="NAME", help="The stream that --metrics writes.")
-    ] = MAIN_STREAM,
-    runs: Runs = None,
-) -> None:
-    """Write a run's networks and metrics to files. A study's networks are a row each."""
-    from evoq.store.export import as_csv, as_npy, check_export, write_all
-
-    run = select_one(runs_folder(runs), pattern)
-    program = actor is not None and actor.suffix.lower() == ".pt2"
-    for path, suffix in [(critic, ".npy"), (actor, ".pt2" if program else ".npy"), (metrics, ".csv")]:
-        if path:
-            check_export(path, suffix)
-    source = _Pooled(run) if run.is_study else run
-    files = [
-        *([(critic, as_npy(source.critic))] if critic else []),
-        *([(actor, _program(run) if program else as_npy(source.actor))] if actor else []),
-        *([(metrics, as_csv(source.rows(stream)))] if metrics else []),
-    ]
-    if not files:
-        raise Mistake("nothing to export: give --critic, --actor or --metrics")
-    write_all(files)
-    say(f"wrote {', '.join(str(path) for path, _ in files)}")
-
-
-class _Pooled:
-    """A study's runs as one, in the order that `evoq show` lists them."""
-
-    def __init__(self, study: Run) -> None:
-        self.name, self.runs = study.name, select(study.path.parent, [str(study.path)])
-
-    @property
-    def critic(self) -> Floats:
-        return self._stacked("critic")
-
-    @property
-    def actor(self) -> Floats:
-        return self._stacked("actor")
-
-    def rows(self, stream: str) -> list[Row]:
-        runs = [run for run in self.runs if stream in run.streams] or self.runs
-        return [{"run": run.name, **row} for run in runs for row in run.rows(stream)]
-
-    def _stacked(self, kind: str) -> Floats:
-        import numpy as np
-
-        trained = [run for run in self.runs if run.method != "teach" and run.status == "finished"]
-        networks = {run.name: found[kind] for run in trained if kind in (found := run.champion)}
-        if len({network.shape for network in networks.values()}) != 1:
-            problem = "of several sizes" if networks else "in none of its finished runs"
-            raise Mistake(f"{self.name} has {kind}s {problem}: name one of its runs")
-        say(f"the {kind}s, row by row: {', '.join(networks)}")
-        return np.stack(list(networks.values()))
-
-
-def _program(run: Run) -> bytes:
-    weights = run.actor
-    from evoq.learning.reference.export import as_program
-
-    return as_program(run.config["actor"], weights, run.task)
 
 
 def rm(

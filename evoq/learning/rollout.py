@@ -1,31 +1,34 @@
-"""Episodes of one saved actor, in NumPy, with no noise."""
+"""Episodes of one saved policy, in NumPy, with no noise."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from evoq.arrays import Doubles, Floats, Mask
-from evoq.networks.forward import policy
-from evoq.networks.layout import Layout
-from evoq.tasks.base import Environment
+from evoq.tasks.base import TaskInfo, VectorEnv
+
+Act = Callable[[TaskInfo, Floats, Mask | None], Floats]
+"""From a task, raw observations and any action mask, to actions in [-1, 1] or indices."""
 
 
 class Transitions(NamedTuple):
-    """One step of n episodes, of which those `active` had not yet ended. Actions are in [-1, 1]."""
+    """One step of n episodes, of which those `active` had not yet ended. Observations are raw."""
 
     observations: Floats
     actions: Floats
     rewards: Doubles
+    terminated: Mask
     active: Mask
 
 
-def rollout(task: Environment, layout: Layout, actor: Floats, states: Doubles) -> Iterator[Transitions]:
-    """The actor takes raw observations, as saved actors do, and the transitions hold raw ones."""
-    env, active = task.reset(states), np.ones(len(states), bool)
+def rollout(task: TaskInfo, env: VectorEnv, act: Act) -> Iterator[Transitions]:
+    """Each step is given once it has been taken, so `env` is then in the next state."""
+    active = np.ones(len(env.observations), bool)
     while active.any():
-        observations = task.info.unscaled(env.observations)
-        actions = policy(layout, actor, observations)
+        observations, mask = task.unscaled(env.observations), getattr(env, "action_mask", None)
+        actions = np.zeros((len(active), task.actions), np.float32)
+        actions[active] = act(task, observations[active], None if mask is None else mask[active])
         result = env.step(actions, active)
-        yield Transitions(observations, actions, result.rewards, active)
+        yield Transitions(observations, actions, result.rewards, result.terminated, active)
         active = active & ~(result.terminated | result.truncated)

@@ -20,6 +20,7 @@ from evoq.learning.rollout import rollout
 from evoq.learning.spec import LearnerSpec, TDConfig
 from evoq.methods.evaluator import VISITED, Champion, Evaluator
 from evoq.networks.layout import Layout
+from evoq.policies.policy import ActorPolicy
 from evoq.tasks.base import Environment, TaskInfo, held_out_draws, held_out_states, random_states
 
 HELD_OUT_STREAMS = 10**6
@@ -51,9 +52,8 @@ class Actors:
         """An actor that has stored nothing runs a few episodes, to show where it goes."""
         networks, visited = self.networks(member), self.task.info.unscaled(member["visited"])
         if not len(visited):
-            steps = rollout(
-                self.task, self._layouts["actor"], networks["actor"], held_out_states(self.task)[:5]
-            )
+            policy = ActorPolicy(self.task.info, self._layouts["actor"], networks["actor"].astype(np.float64))
+            steps = rollout(self.task.info, self.task.reset(held_out_states(self.task, 5)), policy.act_in)
             visited = np.concatenate([step.observations[step.active] for step in steps])
             visited = visited[np.linspace(0, len(visited) - 1, min(VISITED, len(visited))).astype(int)]
         return networks | {"visited": visited}
@@ -75,7 +75,7 @@ def fitness_states(task: Environment, seed: int, episodes: int) -> Doubles:
 
 
 def snapshot(evaluator: Evaluator[Learner]) -> Arrays:
-    return {"critic": _actors_of(evaluator).networks(evaluator.best)["critic"]}
+    return _actors_of(evaluator).networks(evaluator.best)
 
 
 def taught_afresh(

@@ -1,19 +1,14 @@
 """Direct actor evolution, with no critic and no learning: Figure 1B of Leite et al. (2020)."""
 
-import numpy as np
-
 from evoq.arrays import Arrays
 from evoq.config.actor_critic import GaSettings
 from evoq.config.seeds import Purpose
 from evoq.devices.placement import Footprint
 from evoq.evolution.strategy import Search, search_footprint
 from evoq.learning.backend import learner_footprint
-from evoq.learning.draws import Noise, RandomStream
-from evoq.learning.lifetime import train
 from evoq.learning.spec import LearnerSpec
-from evoq.methods.actors import actor_evaluator, require_continuous
+from evoq.methods.actors import actor_evaluator, require_continuous, snapshot
 from evoq.methods.base import Method, Report
-from evoq.methods.evaluator import VISITED, Champion
 from evoq.networks.layout import Layout
 from evoq.tasks.base import Environment
 
@@ -34,7 +29,7 @@ class Ga(Method[GaSettings]):
         self.learner.reset(self.strategy.ask(self.rng(Purpose.MUTATION, generation)))
         result = self.evaluator(self.learner)
         self.strategy.tell(result.fitness)
-        return Report(updates=0, row=result.summary)
+        return Report(updates=0, row=result.summary, snapshot=snapshot(self.evaluator))
 
     @classmethod
     def footprint(cls, settings: GaSettings, task: Environment, inputs: Arrays) -> Footprint:

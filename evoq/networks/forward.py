@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evoq.arrays import Array, Doubles, Floats
+from evoq.arrays import Array, Doubles
 from evoq.networks.layout import Layout
 
 CHUNK = 60_000
@@ -10,7 +10,7 @@ CHUNK = 60_000
 
 
 @np.errstate(all="ignore")
-def policy(layout: Layout, weights: Floats, observations: Floats) -> Floats:
+def policy(layout: Layout, weights: Array, observations: Array) -> Array:
     """Actions [n, actions] in [-1, 1]."""
     *hidden, (last, last_bias) = layout.split(weights)
     for matrix, bias in hidden:

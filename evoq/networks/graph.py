@@ -96,6 +96,21 @@ class Graph:
         """The outputs [..., outputs] before their sigmoid."""
         return self.signals(observations)[0][..., self.output_nodes]
 
+    def dense_layers(self) -> list[tuple[Doubles, Doubles]]:
+        """The same network as (W, b) pairs, of which the last gives the `output_sums`.
+
+        Each takes the inputs, followed by the sigmoids of all the layers before it.
+        """
+        depths = np.array(list(self.depths.values()))
+        matrix = np.zeros((self.inputs + 1 + len(depths),) * 2)
+        np.add.at(matrix, tuple(self.places[:, self.enabled]), self.weights[self.enabled])
+        known, layers = list(range(self.inputs)), []
+        groups = [(self.inputs + 1 + np.flatnonzero(depths == n)).tolist() for n in range(depths.max())]
+        for units in [*groups, list(self.output_nodes)]:
+            layers.append((matrix[np.ix_(known, units)], matrix[self.inputs, units]))
+            known += units
+        return layers
+
 
 def greedy(sums: Doubles, action_mask: Mask, scale: float) -> Integers:
     """The first allowed action [...] of highest value, which is `scale` times its output.

@@ -18,7 +18,7 @@ from evoq.store.liveness import current_status, read_status
 from evoq.store.study_manifest import StudyManifest
 
 if TYPE_CHECKING:
-    from evoq.arrays import Arrays, Floats
+    from evoq.arrays import Array, Arrays, Doubles, Floats
     from evoq.config.base import Settings
     from evoq.store.status import Status
     from evoq.tasks.base import TaskInfo
@@ -241,8 +241,29 @@ class Run:
     def snapshot(self, done: int) -> Arrays:
         return read_arrays(self.path / names.snapshot_file(done))[0]
 
+    def act(self, observations: Any, at: int | None = None) -> Array:
+        """The champion's actions, in the task's own units, for a row or a batch of raw observations.
+
+        `at` is one of `snapshots`, to use in place of the champion.
+        """
+        from evoq.policies.policy import act
+        from evoq.store.policies import policy_of
+
+        return act(policy_of(self, at), observations)
+
+    def q(self, observations: Any, actions: Any, at: int | None = None) -> Doubles:
+        """The champion's Q [n] for raw observations, and actions in the task's own units."""
+        from evoq.store.policies import values_of
+
+        return values_of(self, at).q(observations, actions)
+
+    def signal(self, observations: Any, actions: Any, at: int | None = None) -> Doubles:
+        """The critic's training signal, dQ/da [n, actions], for each of the task's own units of action."""
+        from evoq.store.policies import values_of
+
+        return values_of(self, at).signal(observations, actions)
+
     def _network(self, name: str) -> Floats:
-        champion = self.champion
-        if name not in champion:
-            raise Mistake(f"{self.name} has no {name}: {self.method} does not make one")
-        return champion[name]
+        from evoq.store.policies import saved_network
+
+        return saved_network(self, name)

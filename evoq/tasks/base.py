@@ -3,7 +3,7 @@
 import hashlib
 import linecache
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, replace
 from functools import cache, cached_property
 from itertools import count, islice
@@ -23,6 +23,19 @@ FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 
 @dataclass(frozen=True)
+class RewardStats:
+    """A step's reward under random actions. `peak` is the largest in size of those that have the mean's sign.
+
+    Critics that learn see (reward - shift) / scale.
+    """
+
+    mean: float = 0.0
+    peak: float = 0.0
+    shift: float = 0.0
+    scale: float = 1.0
+
+
+@dataclass(frozen=True)
 class TaskInfo:
     """A task's sizes and bounds. A run keeps a copy, so that it opens without the task's code."""
 
@@ -39,13 +52,15 @@ class TaskInfo:
     input_shift: tuple[float, ...] = ()
     input_scale: tuple[float, ...] = ()
     """Networks in training see (observation - shift) / scale. Where these are empty, they see it raw."""
+    rewards: RewardStats | None = None
+    """A run on a Gymnasium task records them, if it is scaled."""
 
     def to_json(self) -> dict[str, Any]:
         """As run.json has it, where `n_actions` is called choices."""
         return {
             "choices" if name == "n_actions" else name: value
             for name, value in asdict(self).items()
-            if value != ()
+            if value not in ((), None)
         }
 
     @classmethod
@@ -53,7 +68,8 @@ class TaskInfo:
         values: dict[str, Any] = {
             name: tuple(each) if isinstance(each, list) else each for name, each in saved.items()
         }
-        return cls(n_actions=values.pop("choices", 0), **values)
+        rewards = RewardStats(**values.pop("rewards")) if "rewards" in values else None
+        return cls(n_actions=values.pop("choices", 0), rewards=rewards, **values)
 
     @property
     def observations(self) -> int:
@@ -66,7 +82,7 @@ class TaskInfo:
     def scaled_by_bounds(self) -> "TaskInfo":
         """With each observation that has finite bounds scaled from those to [-1, 1]."""
         low, high = np.array(self.observation_low), np.array(self.observation_high)
-        finite = (-FLOAT32_MAX < low) & (low < high) & (high < FLOAT32_MAX)
+        finite = (low > -FLOAT32_MAX) & (low < high) & (high < FLOAT32_MAX)
         shift, scale = np.where(finite, (low + high) / 2, 0.0), np.where(finite, (high - low) / 2, 1.0)
         return replace(self, input_shift=tuple(shift.tolist()), input_scale=tuple(scale.tolist()))
 
@@ -156,6 +172,8 @@ class Environment(ABC):
     family = Family({})
     code: str | None = None
     """What a user's `Task` computes, as text that changes whenever that does."""
+    simulated = False
+    """Whether it is a `GymEnvironment`, whose episodes are played in worker processes."""
     notice: str | None = None
     """Anything that its user should know before it trains."""
 
@@ -172,9 +190,54 @@ class Environment(ABC):
     def reset(self, states: Doubles) -> VectorEnv:
         """An episode from each initial state [n, k]."""
 
+    def side_by_side(self, episodes: int) -> int:
+        """How many of so many episodes `reset` can begin at once."""
+        return episodes
+
+    def attach(self, on_tick: Callable[[], None], log: Callable[[str], None] | None = None) -> None:  # noqa: B027
+        """Call `on_tick` during any wait for the task, and give `log` what the task prints."""
+
+    def adopt(self, recorded: TaskInfo, scaled: bool) -> None:  # noqa: B027
+        """Take whatever `measure` found from a run's record."""
+
+    def measure(self) -> None:  # noqa: B027
+        """Complete `info` with what only episodes can tell. The result is the same for every run."""
+
+    def close(self) -> None:  # noqa: B027
+        """Let go of any simulators. They open again if they are needed."""
+
     def draws(self, uniform: Doubles) -> list["Environment"]:
         """A member of the family for each row of numbers [n, family.dimensions]. Together they cover it."""
         return [self] * len(uniform)
+
+
+def in_waves(task: Environment, states: Doubles) -> Iterator[tuple[VectorEnv, Mask]]:
+    """An episode from each state, as many at a time as the task allows: each wave, and its active rows."""
+    width = task.side_by_side(len(states))
+    if width >= len(states):
+        yield task.reset(states), np.ones(len(states), bool)
+        return
+    for first in range(0, len(states), width):
+        rows = np.arange(len(states)) // width == first // width
+        yield _Wave(task.reset(states[rows]), rows), rows
+
+
+class _Wave:
+    """Some episodes, as `rows` among many."""
+
+    def __init__(self, env: VectorEnv, rows: Mask) -> None:
+        self._env, self._rows = env, rows
+        self.observations = self._spread(env.observations)
+
+    def step(self, actions: Floats, active: Mask) -> StepResult:
+        result = StepResult(*map(self._spread, self._env.step(actions[self._rows], active[self._rows])))
+        self.observations = result.observations
+        return result
+
+    def _spread(self, values: Any) -> Any:
+        whole = np.zeros((len(self._rows), *values.shape[1:]), values.dtype)
+        whole[self._rows] = values
+        return whole
 
 
 def random_states(task: Environment, count: int, rng: np.random.Generator) -> Doubles:
@@ -185,9 +248,9 @@ def random_draws(task: Environment, count: int, rng: np.random.Generator) -> lis
     return task.draws(rng.random((count, task.family.dimensions)))
 
 
-def held_out_states(task: Environment) -> Doubles:
+def held_out_states(task: Environment, count: int = HELD_OUT) -> Doubles:
     """The initial states that score every run's champion. They must never change between versions."""
-    return np.ascontiguousarray(task.initial_states(_kronecker(HELD_OUT, task.uniforms)), np.float64)
+    return np.ascontiguousarray(task.initial_states(_kronecker(count, task.uniforms)), np.float64)
 
 
 def held_out_draws(task: Environment) -> list[tuple[Environment, Doubles]]:

@@ -27,7 +27,7 @@ class CompiledEnvironment(Environment):
     dynamics: Dynamics
 
     def __init__(self, task: type[Task], name: str, given: Mapping[str, Any], scaled: bool = True) -> None:
-        info = describe(task, name)
+        self.kind, info = task, describe(task, name)
         self.info = info.scaled_by_bounds() if scaled else info
         self.family = Family.of(name.partition("(")[0].strip(), task.parameters, given)
         self.dynamics = trace(task, self.info)

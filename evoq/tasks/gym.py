@@ -1,150 +1,140 @@
-"""Any Gymnasium task, named as `Id`, `module:Id` or `Id(argument=value, ...)`."""
+"""Any Gymnasium task, named as `Id`, `module:Id` or `Id(argument=value, ...)`. It runs in worker processes."""
 
-import ast
-import math
-import warnings
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
-import gymnasium
 import numpy as np
-from gymnasium import spaces
 
 from evoq.arrays import Doubles, Floats, Mask
-from evoq.config.plugins import import_own, their_errors, their_failure
-from evoq.config.task_names import TASKS, arguments_of, identity_of
-from evoq.errors import Mistake, brief, first_line, unknown
-from evoq.tasks.base import FLOAT32_MAX, MOST_ACTIONS, MOST_OBSERVATIONS, Environment, StepResult, TaskInfo
+from evoq.config.task_names import identity_of
+from evoq.errors import Failure
+from evoq.tasks import probing
+from evoq.tasks.base import Environment, StepResult, TaskInfo
+from evoq.tasks.pool import Pool
+from evoq.tasks.recipe import Recipe
+from evoq.tasks.scaling import scaled_to
+from evoq.tasks.simulator import DEFAULT_HORIZON, Instance, Isolation, Simulator
 
-DEFAULT_HORIZON = 1000
-
-Env = gymnasium.Env[Any, Any]
+SIDE_BY_SIDE = 32
+"""The most episodes, each in its own process, that are stepped together for a GPU or the reference."""
 
 
 class GymEnvironment(Environment):
-    """Each episode has an environment of its own, reset with a seed, so no row spans two episodes."""
+    """This process never makes an instance. Each worker of the `pool` holds a `Simulator`."""
 
-    uniforms = 1
+    uniforms, simulated = 1, True
 
     def __init__(self, name: str) -> None:
-        identity, self._arguments = identity_of(name), arguments_of(name)
-        module, _, self._id = identity.rpartition(":")
-        if module:
-            import_own(module)
-        env, self.notice = self._make_first(name), None
-        horizon = env.spec.max_episode_steps if env.spec else None
-        if horizon is None:
-            cure = f"{identity}(max_episode_steps=N) sets one"
-            self.notice = f"{identity} has no time limit, so episodes end at step {DEFAULT_HORIZON}; {cure}"
-        elif isinstance(horizon, bool) or horizon >= 2**63:
-            raise Mistake(f"max_episode_steps cannot be {brief(horizon)}: give a number of steps")
-        self.info = _describe(name, env, horizon or DEFAULT_HORIZON)
-        self._envs = [env]
+        self._recipe, self.pool, self._scaled = Recipe.of(name), Pool(name), False
+        self._isolation: Isolation | None = None
+        self._notices: dict[str, str] = {}
+        self.info, self._limited = self._once(partial(Instance, self._recipe, False), Instance.describe)
+        self._set_horizon(self.info.horizon)
+
+    @property
+    def notice(self) -> str | None:  # type: ignore[override]
+        return ". ".join(self._notices.values()) or None
+
+    def attach(self, on_tick: Callable[[], None], log: Callable[[str], None] | None = None) -> None:
+        self.pool.on_tick, self.pool.output.log = on_tick, log or self.pool.output.log
+
+    def adopt(self, recorded: TaskInfo, scaled: bool) -> None:
+        self.close()
+        self._scaled, self._isolation = scaled, None
+        scaling = {name: getattr(recorded, name) for name in ("input_shift", "input_scale", "rewards")}
+        self.info = replace(self.info, **scaling)
+        if not self._limited:
+            self._set_horizon(recorded.horizon)
+
+    def measure(self) -> None:
+        self.info, isolation = replace(self.info, input_shift=(), input_scale=(), rewards=None), self.isolation
+        if not self._limited:
+            unlimited = partial(Simulator, self._recipe, self._scaled, replace(self.info, horizon=2**62), isolation)
+            self._set_horizon(self._once(unlimited, probing.find_horizon) or DEFAULT_HORIZON)
+        if self._scaled:
+            self.info = scaled_to(self.info, self._once(self._maker(isolation), probing.sample))
+
+    def close(self) -> None:
+        self.pool.close()
+
+    @property
+    def isolation(self) -> Isolation:
+        """It is found when it is first needed."""
+        if self._isolation is None:
+            name = identity_of(self.info.name)
+            isolation, digest, removed = self._once(self._maker(Isolation()), _probe)
+            if removed:
+                self._notices["removed"] = f"evoq's own scaling stands in for {', '.join(removed)}"
+            if isolation.renewed == "process":
+                notice = "keeps history in its process, so each episode gets a new one, which is slower"
+                if self._once(self._maker(Isolation()), probing.first_digest) != digest:
+                    isolation = Isolation("instance")
+                    notice = "has randomness that reset(seed) does not decide, so its runs will not repeat"
+                self._notices["isolation"] = f"{name} {notice}"
+            self._isolation = isolation
+        return self._isolation
+
+    def open(self, count: int) -> int:
+        """Start up to `count` workers, and say how many there are."""
+        return self.pool.grow(count, self._maker(self.isolation))
 
     def initial_states(self, uniform: Doubles) -> Doubles:
         return np.floor(uniform * 2**31)
 
+    def side_by_side(self, episodes: int) -> int:
+        return self.open(min(episodes, SIDE_BY_SIDE))
+
     def reset(self, states: Doubles) -> "GymVectorEnv":
-        """It takes over the environments of any episodes begun before."""
-        with their_errors(self.info.name):
-            self._envs += [self._make() for _ in range(len(states) - len(self._envs))]
-            return GymVectorEnv(self.info, self._envs[: len(states)], states[:, 0])
+        """It takes over the workers of any episodes begun before. `in_waves` takes any number of states."""
+        if (count := self.open(len(states))) < len(states):
+            raise Failure(f"only {count} of {self.info.name} can be open at once, and not {len(states)}")
+        return GymVectorEnv(self.pool, states[:, 0])
 
-    def _make(self) -> Env:
-        with warnings.catch_warnings(action="ignore"):  # such as that a newer version of the task exists
-            return gymnasium.make(self._id, disable_env_checker=True, **self._arguments)
+    def _maker(self, isolation: Isolation) -> Callable[[], Simulator]:
+        return partial(Simulator, self._recipe, self._scaled, self.info, isolation)
 
-    def _make_first(self, name: str) -> Env:
-        try:
-            return self._make()
-        except (gymnasium.error.NameNotFound, gymnasium.error.NamespaceNotFound):
-            cure = f"choose {', '.join(TASKS)}, a Gymnasium id, or module:Id for your own"
-            typed = name.partition("(")[0].strip()
-            raise unknown(
-                "task", typed if self._id in TASKS else self._id, [*TASKS, *gymnasium.registry], cure
-            ) from None
-        except Exception as error:
-            raise Mistake(
-                f"cannot make {name}: {first_line(error).partition(' was raised from')[0]}"
-            ) from error
+    def _once(self, make: Callable[[], Any], function: Callable[..., Any]) -> Any:
+        """function(make()), in a process of its own."""
+        self.close()
+        with closing(self.pool):
+            self.pool.grow(1, make)
+            return self.pool.call(function, {0: ()})[0]
+
+    def _set_horizon(self, horizon: int) -> None:
+        self.info, identity = replace(self.info, horizon=horizon), identity_of(self.info.name)
+        if not self._limited:
+            cure = f"{identity}(max_episode_steps=N) sets one"
+            self._notices["horizon"] = f"{identity} has no time limit, so episodes end by step {horizon}; {cure}"
 
 
 class GymVectorEnv:
-    """An episode that meets a number that is not finite ends there, with such a reward."""
+    """Episode n is played by worker n."""
 
-    def __init__(self, info: TaskInfo, envs: list[Env], seeds: Doubles) -> None:
-        self._info, self._envs, self._steps = info, envs, 0
-        self._space, self._action_space = envs[0].observation_space, envs[0].action_space
-        self._is_flat = isinstance(self._space, spaces.Box) and len(self._space.shape) == 1
-        # A task may hand back the same array each time, so each is copied before the next call.
-        self.observations = np.empty((len(envs), info.observations), np.float32)
-        for n, (env, seed) in enumerate(zip(envs, seeds.tolist(), strict=True)):
-            self.observations[n] = self._flat(env.reset(seed=int(seed))[0])
-        self._checksum = self.observations.sum(dtype=float)
+    def __init__(self, pool: Pool, seeds: Doubles) -> None:
+        self._pool = pool
+        self.observations = np.array(pool.call(_reset, {n: (int(seed),) for n, seed in enumerate(seeds)}))
 
     def step(self, actions: Floats, active: Mask) -> StepResult:
-        # One sum finds a NaN or an infinity more quickly than a test of each row, and NEAT has a single row.
-        if not math.isfinite(actions.sum() + self._checksum):
-            active = active & np.isfinite(actions).all(axis=1) & np.isfinite(self.observations).all(axis=1)
-            actions = np.nan_to_num(actions)
-        observations, chosen = self.observations.copy(), self._in_own_terms(actions)
-        rewards, terminated, truncated = [math.nan] * len(active), [True] * len(active), [False] * len(active)
-        self._steps += 1
-        try:
-            for n in active.nonzero()[0].tolist():
-                seen, reward, ended, cut, _ = self._envs[n].step(chosen[n])
-                observations[n] = self._flat(seen)
-                rewards[n] = reward.item() if isinstance(reward, np.ndarray) else float(reward)
-                terminated[n] = bool(ended) or not math.isfinite(rewards[n])
-                truncated[n] = bool(cut) or self._steps >= self._info.horizon
-        except (Exception, SystemExit) as error:
-            raise their_failure(self._info.name, error) from error
-        self.observations, self._checksum = observations, observations.sum(dtype=float)
-        result = StepResult(observations, np.array(rewards), np.array(terminated), np.array(truncated))
-        if not math.isfinite(self._checksum):
-            broken = ~np.isfinite(observations).all(axis=1)
-            result.rewards[broken], result.terminated[broken] = np.nan, True
+        calls = {n: (actions[n].tolist(),) for n in active.nonzero()[0].tolist()}
+        result = StepResult(self.observations.copy(), np.zeros(len(active)), ~active, np.zeros_like(active))
+        for n, row in zip(calls, self._pool.call(_step, calls), strict=True):
+            result.observations[n], result.rewards[n], result.terminated[n], result.truncated[n] = row
+        self.observations = result.observations
         return result
 
-    def _flat(self, observation: Any) -> Any:
-        return observation if self._is_flat else spaces.flatten(self._space, observation)
 
-    def _in_own_terms(self, actions: Floats) -> Any:
-        space = self._action_space
-        if isinstance(space, spaces.Discrete):
-            return [int(choice) + int(space.start) for (choice,) in actions.tolist()]
-        assert isinstance(space, spaces.Box)
-        scaled = self._info.scale(actions).astype(space.dtype).reshape(len(actions), *space.shape)
-        return np.minimum(np.maximum(scaled, space.low), space.high)  # rounding could overstep a bound
+def _probe(simulator: Simulator) -> tuple[Isolation, str, list[str]]:
+    return *probing.find_isolation(simulator), simulator.instance.removed
 
 
-def _describe(name: str, env: Env, horizon: int) -> TaskInfo:
-    seen, acted = env.observation_space, env.action_space
-    if not seen.is_np_flattenable or not 0 < spaces.flatdim(seen) <= MOST_OBSERVATIONS:
-        raise Mistake(
-            f"{name} observes {_brief(seen)}: evoq takes a fixed list of up to {MOST_OBSERVATIONS} numbers"
-        )
-    flat = spaces.flatten_space(seen)
-    assert isinstance(flat, spaces.Box)
-    # JSON has no infinity, so a missing bound is float32's largest number.
-    low, high = (
-        np.clip(bound.astype(float), -FLOAT32_MAX, FLOAT32_MAX).tolist() for bound in (flat.low, flat.high)
-    )
-    observed = tuple(f"x{n}" for n in range(len(low))), tuple(low), tuple(high)
-    if isinstance(acted, spaces.Discrete) and acted.n <= MOST_ACTIONS:
-        return TaskInfo(name, *observed, (0.0,), (float(acted.n - 1),), horizon, n_actions=int(acted.n))
-    continuous = isinstance(acted, spaces.Box) and acted.low.dtype.kind == "f"
-    if not (isinstance(acted, spaces.Box) and continuous and 0 < acted.low.size <= MOST_ACTIONS):
-        raise Mistake(
-            f"{name} acts in {_brief(acted)}: evoq takes a float Box or a Discrete, of up to {MOST_ACTIONS}"
-        )
-    if not (np.abs([acted.low, acted.high]) < FLOAT32_MAX).all():
-        raise Mistake(f"{name} has unbounded actions: give its action space finite bounds")
-    return TaskInfo(
-        name, *observed, tuple(acted.low.ravel().tolist()), tuple(acted.high.ravel().tolist()), horizon
-    )
+def _reset(simulator: Simulator, seed: int) -> Floats:
+    simulator.reset(seed)
+    return simulator.inputs.copy()
 
 
-def _brief(space: spaces.Space[Any]) -> str:
-    return f"a {type(space).__name__}" + (
-        f" of {space.dtype} with shape {space.shape}" if space.shape else ""
-    )
+def _step(simulator: Simulator, action: list[float]) -> tuple[list[float], float, bool, bool]:
+    outcome = simulator.step(action)
+    return simulator.inputs.tolist(), *outcome

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from evoq.arrays import Doubles
+from evoq.scene import Point, Shape, box, line, polygon, toward
 from evoq.tasks.base import TaskInfo
 from evoq.tasks.discrete import DiscreteDynamics, DiscreteEnvironment, Numbers
 
@@ -31,6 +32,21 @@ def observe(state: Numbers, inputs: Numbers, values: Numbers, action_mask: Numbe
     inputs[0] = min(int((state[0] - LEFT) * (BINS / (GOAL - LEFT))), BINS - 1)
     inputs[1] = min(int((state[1] + FASTEST) * (BINS / (2 * FASTEST))), BINS - 1) + BINS
     values[0] = values[1] = 1.0
+
+
+def valley(position: float, goal: float) -> list[Shape]:
+    """The road, the flag and the car."""
+
+    def road(x: float) -> Point:
+        return x, 0.3 * math.sin(3 * x)
+
+    slope, (x, y) = math.atan(0.9 * math.cos(3 * position)), road(goal)
+    return [
+        line(*(road(LEFT + 0.05 * n) for n in range(37))),
+        line((x, y), (x, y + 0.2), colour="seagreen"),
+        polygon((x, y + 0.2), (x + 0.1, y + 0.16), (x, y + 0.12), colour="seagreen"),
+        box(toward(road(position), slope + math.pi / 2, 0.045), 0.16, 0.07, slope),
+    ]
 
 
 class MountainCar(DiscreteEnvironment):

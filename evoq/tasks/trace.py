@@ -35,7 +35,7 @@ class _Parameters:
 
 def describe(task: type[Task], name: str) -> TaskInfo:
     """The task's sizes and bounds, once its class attributes are known to be right."""
-    with _blaming(task, task):
+    with blaming(task, task):
         for needed in ("observations", "actions", "horizon", "reset", "step"):
             if getattr(task, needed, None) is getattr(Task, needed, None):
                 raise Untraceable(f"it needs `{needed}`")
@@ -61,7 +61,7 @@ def trace(task: type[Task], info: TaskInfo) -> Dynamics:
         again.source.split("\n\n"),
         strict=True,
     ):
-        with _blaming(task, part):
+        with blaming(task, part):
             if (
                 sources[0] != sources[1]
             ):  # a number drawn or counted in Python would be frozen into the kernels
@@ -76,7 +76,7 @@ def _trace(task: type[Task], info: TaskInfo) -> Dynamics:
     keys, names = 2 * bool(task.noises), list(task.parameters)
     u = inputs("u", task.uniforms + keys + len(names) or 1)
     drawn, fixed = u[task.uniforms :][:keys], u[task.uniforms + keys :][: len(names)]
-    with _blaming(task, task.reset):
+    with blaming(task, task.reset):
         first = task.reset(tuple(u[: task.uniforms]), _Parameters(dict(zip(names, fixed, strict=True))))
         own = _numbers(first, "the state")
         _require_count("the state's length", len(own), 1, MOST_NUMBERS)
@@ -90,7 +90,7 @@ def _trace(task: type[Task], info: TaskInfo) -> Dynamics:
 
     state = inputs("state", len(initial))
     fixed, parameters = state[len(own) + keys :], dict(zip(names, state[len(own) + keys :], strict=True))
-    with _blaming(task, task.observe):
+    with blaming(task, task.observe):
         seen = _numbers(task.observe(tuple(state[: len(own)]), _Parameters(parameters)), "the observation")
         _require_length("the observation", seen, info.observations, "`observations` names")
         if info.input_scale:
@@ -107,7 +107,7 @@ def _trace(task: type[Task], info: TaskInfo) -> Dynamics:
             (high - low) / 2 * a + (low + high) / 2 if low + high else high * a for a, low, high in bounds
         ]
     noise, next_keys = _normals(state[len(own) :][:keys], task.noises)
-    with _blaming(task, task.step):
+    with blaming(task, task.step):
         result = task.step(tuple(state[: len(own)]), tuple(action), _Parameters(parameters | noise))
         if not (isinstance(result, tuple | list) and len(result) == 3):
             raise Untraceable("it must return three things: (state, reward, terminated)")
@@ -184,7 +184,7 @@ def _bounds(
 
 
 @contextmanager
-def _blaming(task: type[Task], part: Any) -> Iterator[None]:
+def blaming(task: type[Task], part: Any) -> Iterator[None]:
     """An exception inside becomes a `Mistake` at the author's line that raised it, or else at `part`."""
     try:
         yield

@@ -12,9 +12,7 @@ from gymnasium.utils.env_checker import check_env
 import evoq
 from evoq import Task, xp
 from evoq.learning.lifetime import evaluate
-from evoq.learning.rollout import rollout
 from evoq.learning.spec import TDConfig
-from evoq.networks.layout import Layout
 from evoq.tasks.base import held_out_states, random_states
 from evoq.tasks.catalogue import open_task
 from evoq.tasks.compiled import CompiledEnvironment
@@ -132,9 +130,7 @@ def test_a_users_task_is_learned_and_its_saved_networks_take_raw_observations(cr
     held_out = run.summary()["champion"]["held_out"]
     assert held_out > 72  # doing nothing gives 60
     assert abs(run.champion["visited"][:, 0] - 300).max() < 2.5
-    task, layout = open_task(name), Layout.actor(2, [16], 1)
-    steps = rollout(task, layout, run.actor, held_out_states(task))
-    assert sum(step.rewards * step.active for step in steps).mean() == pytest.approx(held_out, abs=0.01)
+    assert evoq.evaluate(run)["mean"] == pytest.approx(held_out, abs=0.01)
     np.testing.assert_array_equal(run.snapshot(120)["critic"], run.critic)
 
 

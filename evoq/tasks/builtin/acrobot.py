@@ -1,6 +1,7 @@
 from typing import Any
 
 from evoq import xp
+from evoq.scene import Shape, circle, line, rod, toward
 from evoq.task import Numbers, Task
 
 DT, FASTEST_1, FASTEST_2 = 0.2, 4 * xp.pi, 9 * xp.pi
@@ -36,6 +37,7 @@ class Acrobot(Task):
     parameters = {"g": 9.8, "m1": 1.0, "m2": 1.0, "motor": 1.0}
     horizon = 500
     uniforms = 4
+    render_fps = 15
 
     @staticmethod
     def reset(u: Numbers, p: Any) -> Numbers:
@@ -58,3 +60,15 @@ class Acrobot(Task):
     def observe(state: Numbers, p: Any) -> Numbers:
         theta1, theta2, omega1, omega2 = state
         return xp.cos(theta1), xp.sin(theta1), xp.cos(theta2), xp.sin(theta2), omega1, omega2
+
+    @staticmethod
+    def scene(state: Numbers, action: Numbers, p: Any) -> list[Shape]:
+        pivot, angle = (0.0, 0.0), state[0] - xp.pi / 2
+        joint = toward(pivot, angle, 1.0)
+        return [
+            line((-2.0, 1.0), (2.0, 1.0), colour="seagreen"),
+            rod(pivot, joint, 0.12, "steelblue"),
+            rod(joint, toward(joint, angle + state[1], 1.0), 0.12),
+            circle(pivot, 0.1, "gray"),
+            circle(joint, 0.1, "gray"),
+        ]

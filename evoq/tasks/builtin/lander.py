@@ -1,6 +1,7 @@
 from typing import Any
 
 from evoq import xp
+from evoq.scene import Shape, box, line, polygon, toward
 from evoq.task import Numbers, Task
 
 DT, SIDE, CEILING = 0.1, 4.0, 6.0
@@ -26,6 +27,7 @@ class Lander(Task):
     horizon = 100
     uniforms = 4
     noises = 1
+    render_fps = 1 / DT
 
     @staticmethod
     def reset(u: Numbers, p: Any) -> Numbers:
@@ -45,3 +47,16 @@ class Lander(Task):
         fuel = 0.3 * action[0] + 0.05 * xp.abs(action[1])
         reward = _potential(x, y, vx, vy, angle) - before - fuel + xp.where(landed, landing, 0.0)
         return (x, y, vx, vy, angle, spin), reward, landed | lost
+
+    @staticmethod
+    def scene(state: Numbers, action: Numbers, p: Any) -> list[Shape]:
+        x, y, _, _, angle, _ = state
+        up = angle + xp.pi / 2
+        left, right = (toward((x, y), angle, side) for side in (-0.35, 0.35))
+        nozzle = (toward((x, y), angle, side) for side in (-0.15, 0.15))
+        return [
+            line((-SIDE, 0.0), (SIDE, 0.0)),
+            box((0.0, -0.08), 1.4, 0.16, colour="seagreen"),
+            polygon(*nozzle, toward((x, y), up, -0.7 * action[0]), colour="darkorange"),
+            polygon(left, right, toward((x, y), up, 0.8)),
+        ]

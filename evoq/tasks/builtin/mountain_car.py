@@ -1,7 +1,9 @@
 from typing import Any
 
 from evoq import xp
+from evoq.scene import Shape
 from evoq.task import Numbers, Task
+from evoq.tasks.mountain_car import valley
 
 LEFT, RIGHT, GOAL, FASTEST = -1.2, 0.6, 0.45, 0.07
 
@@ -14,6 +16,7 @@ class MountainCarContinuous(Task):
     parameters = {"power": 0.0015, "gravity": 0.0025}
     horizon = 999
     uniforms = 1
+    render_fps = 30
 
     @staticmethod
     def reset(u: Numbers, p: Any) -> Numbers:
@@ -27,3 +30,7 @@ class MountainCarContinuous(Task):
         velocity = xp.where((position <= LEFT) & (velocity < 0), 0.0, velocity)
         arrived = (position >= GOAL) & (velocity >= 0)
         return (position, velocity), xp.where(arrived, 100.0, 0.0) - 0.1 * force**2, arrived
+
+    @staticmethod
+    def scene(state: Numbers, action: Numbers, p: Any) -> list[Shape]:
+        return valley(state[0], GOAL)

@@ -1,6 +1,7 @@
 from typing import Any
 
 from evoq import xp
+from evoq.scene import Shape, circle, line, rod, toward
 from evoq.task import Numbers, Task
 
 
@@ -30,3 +31,16 @@ class Pendulum(Task):
     def observe(state: Numbers, p: Any) -> Numbers:
         theta, omega = state
         return xp.cos(theta), xp.sin(theta), omega
+
+    @staticmethod
+    def scene(state: Numbers, action: Numbers, p: Any) -> list[Shape]:
+        """The red arc is the torque."""
+        pivot, angle = (0.0, 0.0), xp.pi / 2 + state[0]
+        tip = toward(pivot, angle, p.l)
+        arc = (toward(pivot, angle + action[0] * n / 10, 0.35 * p.l) for n in range(11))
+        return [
+            circle(pivot, 1.15 * p.l, "gray", filled=False),
+            line(*arc, colour="crimson"),
+            rod(pivot, tip, 0.07 * p.l),
+            circle(tip, 0.11 * p.l),
+        ]

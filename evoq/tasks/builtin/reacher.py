@@ -1,6 +1,7 @@
 from typing import Any
 
 from evoq import xp
+from evoq.scene import Shape, circle, rod, toward
 from evoq.task import Numbers, Task
 
 LINK, DT, FASTEST = 0.5, 0.05, 8.0
@@ -53,3 +54,16 @@ class Reacher(Task):
     @staticmethod
     def observe(state: Numbers, p: Any) -> Numbers:
         return xp.cos(state[1]), xp.sin(state[1]), state[2], state[3], *_to_target(state)
+
+    @staticmethod
+    def scene(state: Numbers, action: Numbers, p: Any) -> list[Shape]:
+        shoulder, elbow, _, _, distance, bearing = state
+        base = (0.0, 0.0)
+        joint = toward(base, shoulder, LINK)
+        return [
+            circle(base, 2.1 * LINK, "gray", filled=False),
+            circle(toward(base, bearing, distance), 0.07, "seagreen"),
+            rod(base, joint, 0.06, "steelblue"),
+            rod(joint, toward(joint, shoulder + elbow, LINK), 0.05),
+            circle(joint, 0.04, "gray"),
+        ]

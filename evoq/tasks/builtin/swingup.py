@@ -1,6 +1,7 @@
 from typing import Any
 
 from evoq import xp
+from evoq.scene import Shape, box, line, rod, toward
 from evoq.task import Numbers, Task
 
 TRACK, DT = 2.4, 0.04
@@ -25,6 +26,7 @@ class CartPoleSwingUp(Task):
     parameters = {"g": 9.82, "pole": 0.6, "pole_mass": 0.5, "cart_mass": 0.5, "friction": 0.1, "motor": 1.0}
     horizon = 150
     uniforms = 4
+    render_fps = 1 / DT
 
     @staticmethod
     def reset(u: Numbers, p: Any) -> Numbers:
@@ -54,3 +56,13 @@ class CartPoleSwingUp(Task):
     def observe(state: Numbers, p: Any) -> Numbers:
         x, speed, theta, omega = state
         return x, speed, xp.cos(theta), xp.sin(theta), omega
+
+    @staticmethod
+    def scene(state: Numbers, action: Numbers, p: Any) -> list[Shape]:
+        x, _, theta, _ = state
+        return [
+            line((-TRACK, 0.3), (-TRACK, -0.12), (TRACK, -0.12), (TRACK, 0.3)),
+            line((x, 0.0), (x - 0.07 * action[0], 0.0), colour="crimson"),
+            box((x, 0.0), 0.36, 0.2),
+            rod((x, 0.0), toward((x, 0.0), xp.pi / 2 + theta, p.pole), 0.06),
+        ]

@@ -1,0 +1,1 @@
+"""Trained networks put to use: acting, evaluation on any task, and exports."""
