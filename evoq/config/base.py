@@ -83,6 +83,10 @@ class Settings(Checked):
     method: str = Field(description="The method that these settings are for.")
     task: TaskName = "pendulum"
     seed: int = Field(default=0, ge=0, lt=2**63, description="Decides every random draw of the run.")
+    scaling: bool = Field(
+        default=False,
+        description="Scale a Gymnasium task's observations and rewards. Unless set, it suits the task.",
+    )
     checkpoint_seconds: Amount = Field(
         default=30.0, description="Time between saves; 0 saves at every chance."
     )

@@ -1,9 +1,8 @@
 """Settings of NEAT, NEAT+Q and Q-learning. The defaults are those of Whiteson and Stone (2006)."""
 
-from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from evoq.config.actor_critic import FitnessEpisodes
 from evoq.config.base import (
@@ -37,6 +36,13 @@ def _by_task(mountain_car: float, scheduling: float, other: float, description: 
 
 
 _FEW_EPISODES = {"population": 50, "generations": 10, "episodes_per_generation": 200, "fitness_episodes": 20}
+_AUTO_SCALE = {"value_scale": "auto"}
+_VALUE_SCALES: dict[str, dict[str, Any]] = {
+    "compiled": _AUTO_SCALE,
+    "gymnasium": _AUTO_SCALE,
+    "cartpole": {"value_scale": 100.0},
+    "acrobot": {"value_scale": -100.0},
+}
 
 
 class DiscreteSettings(Settings):
@@ -50,8 +56,8 @@ class TemporalDifferenceSettings(DiscreteSettings):
 
     discount: Discount = _by_task(1.0, 0.95, 0.99)
     exploration: Fraction = _by_task(0.0, 0.05, 0.05, "ε_td: the chance of a random action while learning.")
-    value_scale: Annotated[float, Field(ge=-1e30, le=1e30)] = _by_task(
-        -100.0, -1000.0, 100.0, "c: an action's value is c times its output, so c has the returns' sign."
+    value_scale: Annotated[float, Field(ge=-1e30, le=1e30)] | Literal["auto"] = _by_task(
+        -100.0, -1000.0, 100.0, "c: an action's value is c times its output; auto takes c from the rewards."
     )
     learning_rate: Weight = Field(default=0.1, description="α: the first episode's learning rate.")
     anneal_episodes: Count = Field(
@@ -61,7 +67,7 @@ class TemporalDifferenceSettings(DiscreteSettings):
 
     @model_validator(mode="after")
     def _values_can_differ(self) -> Self:
-        if abs(self.value_scale) < 1e-30:
+        if self.value_scale != "auto" and abs(self.value_scale) < 1e-30:
             cure = "give it the size and sign of the worst or best return"
             raise Mistake(f"value_scale cannot be 0: {cure}", "value_scale")
         return self
@@ -138,7 +144,8 @@ class NeatQSettings(TemporalDifferenceSettings, NeatSettings):
     """Evolve networks for how well they play while they learn action values."""
 
     by_task: ClassVar[dict[str, dict[str, dict[str, Any]]]] = {
-        "quick": {"gymnasium": {**_FEW_EPISODES, "baldwin_episodes": 1}, "acrobot": {"value_scale": -100.0}}
+        "quick": _VALUE_SCALES | {"gymnasium": {**_FEW_EPISODES, "baldwin_episodes": 1, **_AUTO_SCALE}},
+        "paper": _VALUE_SCALES,
     }
 
     inheritance: Annotated[Literal["darwinian", "lamarckian"], BeforeValidator(_spelled)] = Field(
@@ -152,7 +159,7 @@ class NeatQSettings(TemporalDifferenceSettings, NeatSettings):
 _TUNED_ON_CART_POLE = {
     "discount": 0.95,
     "exploration": 0.3,
-    "value_scale": 40.0,
+    **_AUTO_SCALE,
     "learning_rate": 1.0,
     "trace_decay": 0.6,
     "initial_weights": 2.0,
@@ -163,6 +170,7 @@ _BY_TASK: dict[str, dict[str, Any]] = {
     "job-scheduling": {**_BEST_OF_GRID, "value_scale": -20_000.0, "learning_rate": 1.0, "trace_decay": 0.6},
     "compiled": _TUNED_ON_CART_POLE,
     "gymnasium": _TUNED_ON_CART_POLE,
+    "cartpole": {"value_scale": 40.0},
     "acrobot": {"value_scale": -40.0},
 }
 """See `benchmarks.qlearning_grid`. With the paper's γ and c, values reach c, where the sigmoid is flat."""

@@ -52,6 +52,8 @@ def _for_task(kind: type[Settings], preset: str, task: Any) -> dict[str, Any]:
     changes, length = kind.by_task.get(preset, {}), f"{kind.unit}s"
     keys = [key for key in kinds_of(task) if key in changes] if changes and isinstance(task, str) else []
     values = {name: value for key in keys for name, value in changes[key].items()}
+    if isinstance(task, str) and kinds_of(task) == ["gymnasium"]:
+        values["scaling"] = True
     if "compiled" in keys and length in changes["compiled"]:
         horizon, draws = (
             getattr(class_of(task), "horizon", 0),
@@ -150,8 +152,8 @@ def to_template(method: str, preset: str = "quick", task: str | None = None) -> 
     fields = type(settings).model_fields
     derived = {name for name in fields if fields[name].default_factory} - settings.presets[preset].keys()
     if not derived:
-        return to_toml(settings)
+        return to_toml(settings, {"scaling"})
     header = "# A setting that is commented out follows the task or the population. Remove its # to set it.\n"
     if preset != "quick":
         header += f'\n# The preset that such settings come from.\npreset = "{preset}"\n'
-    return f"{header}\n{to_toml(settings, derived)}"
+    return f"{header}\n{to_toml(settings, {*derived, 'scaling'})}"

@@ -24,6 +24,7 @@ from evoq.arrays import Array, Floats
 from evoq.config.catalogue import canonical_preset
 from evoq.config.derived import TeachSettings
 from evoq.config.resolve import validate
+from evoq.config.task_names import kinds_of
 from evoq.config.words import as_typed
 from evoq.errors import Mistake
 from evoq.jobs.executor import Executor
@@ -49,7 +50,8 @@ def teach_job(
     gathered = _teachers(gather(runs, labels))
     fixed = {"method": "teach", "task": common_task(gathered).name}
     check_count(critic.group for critic in gathered.critics)
-    values = {**fixed, **TeachSettings.presets[preset], **(changes or {})}
+    scaling = {"scaling": kinds_of(fixed["task"]) == ["gymnasium"]}
+    values = {**fixed, **scaling, **TeachSettings.presets[preset], **(changes or {})}
     for key, value in fixed.items():
         if values[key] != value:
             raise Mistake(f"{key} must be {value} here, not {values[key]!r}: drop that setting")

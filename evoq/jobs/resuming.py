@@ -10,6 +10,9 @@ from evoq.errors import Mistake
 from evoq.jobs.digests import code_digest
 from evoq.jobs.job import Job
 from evoq.store.checkpoint import read_checkpoint
+from evoq.store.files import to_json, write_text
+from evoq.store.format import MANIFEST
+from evoq.store.run import Run
 from evoq.store.writer import Writer
 
 _SPACES = {
@@ -22,6 +25,7 @@ _SPACES = {
 def check_unchanged(job: Job, done: int, repaired: bool = False) -> str | None:
     """The digest to record for the units after `done`. Raises `Mistake` if the run may not go on."""
     writer, settings, task, run = job.writer, job.settings, job.task, job.writer.run
+    task.adopt(Run(run.path).task, settings.scaling)  # read again, as `measure` may have changed it
     for part, fields in _SPACES.items():
         if any(getattr(task.info, field) != getattr(run.task, field) for field in fields):
             raise Mistake(f"{settings.task} has changed its {part} since {run.name} began: start a new run")
@@ -34,6 +38,16 @@ def check_unchanged(job: Job, done: int, repaired: bool = False) -> str | None:
             f"start a new run, or go on with `evoq resume {shlex.quote(run.name)} --repaired`"
         )
     return code
+
+
+def measure(job: Job) -> None:
+    """Before a run's first unit, find its task's scaling and any time limit, and record them."""
+    recorded = job.task.info
+    job.task.measure()
+    if job.task.info != recorded:
+        manifest = job.writer.run.manifest
+        manifest["task"] = job.task.info.to_json()
+        write_text(job.writer.folder, MANIFEST, to_json(manifest, indent=1))
 
 
 def has_work(writer: Writer, settings: Settings) -> bool:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from typing import Any, NoReturn
 
@@ -11,7 +11,7 @@ from evoq.devices.placement import Placement
 from evoq.errors import Failure, Stopped
 from evoq.jobs.job import Job
 from evoq.jobs.lifecycle import Lifecycle, Progress
-from evoq.jobs.resuming import check_unchanged
+from evoq.jobs.resuming import check_unchanged, measure
 from evoq.learning.backend import Backend, KernelFailure
 from evoq.methods.base import Method, Report, method_class
 from evoq.methods.evaluator import Champion
@@ -42,7 +42,8 @@ class Runner(Lifecycle):
 
     def run(self) -> None:
         with self._running():
-            self._train(self._prepare())
+            with closing(self.job.task):
+                self._train(self._prepare())
             self._end("finished")
 
     def _break_off(self, error: BaseException) -> NoReturn:
@@ -74,7 +75,11 @@ class Runner(Lifecycle):
         self.status.failed_in_code = False
         checkpoint, inputs = self._rewind(with_state=True), writer.run.inputs
         self._show_progress()
+        task.attach(self._on_tick)
+        task.report_to(writer.log, self._notice)
         with self._in_code():
+            if not checkpoint.done:
+                measure(self.job)
             method = self._build(inputs, *self.job.placements)
             if checkpoint.done:
                 method.restore(checkpoint.state)

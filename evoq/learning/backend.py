@@ -9,9 +9,9 @@ from evoq.jit import OnTick
 from evoq.learning.discrete.learner import Chooser, QLearner
 from evoq.learning.learner import Learner
 from evoq.learning.spec import ACTOR_CRITIC, LearnerSpec
+from evoq.learning.value_scale import InTaskUnits
 from evoq.learning.workload import Workload
 from evoq.tasks.base import Environment
-from evoq.tasks.discrete import DiscreteEnvironment
 
 LEARNERS = {
     "numba": "evoq.learning.cpu.learner:NumbaLearner",
@@ -51,18 +51,32 @@ class Backend:
             except Failure as failure:
                 raise KernelFailure(str(failure)) from None
             self._verified.add(spec.alone())
-        learner = build(spec, self.placement)
+        task.attach(self.on_tick)
+        if task.simulated and (self.placement.backend, spec.rule) == ("numba", ACTOR_CRITIC):
+            from evoq.learning.simulated import SimulatedLearner
+
+            learner: Learner = SimulatedLearner(spec)
+        else:
+            learner = build(spec, self.placement)
         learner.on_tick = self.on_tick
         learner.prepare(task)
         return learner
 
-    def q_learner(self, task: Environment, choose: Chooser) -> QLearner:
+    def q_learner(self, task: Environment, choose: Chooser) -> InTaskUnits:
         """A learner of graphs, which `choose` gives their episodes in on-line evolution."""
+        task.attach(self.on_tick)
+        return InTaskUnits(self._q_learner(task, choose), task)
+
+    def _q_learner(self, task: Environment, choose: Chooser) -> QLearner:
         from evoq.learning.discrete.reference import ReferenceNetwork
         from evoq.learning.discrete.stepped import SteppedQLearner
 
         if self.placement.backend == "reference":
             return SteppedQLearner(task, ReferenceNetwork, choose, self.on_tick)
+        if task.simulated:
+            from evoq.learning.simulated_graphs import SimulatedQLearner
+
+            return SimulatedQLearner(task, choose)
         from evoq.learning.discrete.dense import Kernels
         from evoq.learning.discrete.fused import FusedQLearner
 

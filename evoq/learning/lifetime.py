@@ -1,20 +1,25 @@
 """Trains and evaluates a learner on a task: in its own kernels where it can, and else a step at a time."""
 
 from itertools import count
+from typing import TypeGuard
 
 import numpy as np
 
 from evoq.arrays import Doubles, Floats, Integers
 from evoq.learning.draws import RandomStream, draws_for
 from evoq.learning.learner import FusedLearner, Learner
-from evoq.learning.spec import TDConfig
-from evoq.tasks.base import Environment, StepResult
+from evoq.learning.rewards import reward_scaler
+from evoq.learning.spec import LearnerSpec, TDConfig
+from evoq.tasks.base import Environment, StepResult, TaskInfo, in_waves
 
 FUSED_STEPS, PYTHON_STEPS = 2000, 50
 """Steps drawn ahead: enough to keep a member in cache in the kernels, and few where each step is Python's."""
 
-SIDE_BY_SIDE = 64
-"""Episodes evaluated at once, or one a member if that is more, where each needs a simulator of its own."""
+MOST_DRAWN = 2**24
+"""Numbers drawn ahead for a member's whole episode in a simulator. One that could take more is stepped from here."""
+
+EVALUATED_AT_ONCE = 64
+"""Episodes, or one a member if that is more, where each step is Python's."""
 
 
 def train(
@@ -36,7 +41,7 @@ def train(
         states = np.array(
             [stream.initial_states(each, part) for stream, each in zip(streams, tasks, strict=True)]
         )[follows]
-        if isinstance(learner, FusedLearner) and task.compiled:
+        if _is_fused(learner, task) and (task.compiled or _drawn(learner.spec, task) <= MOST_DRAWN):
             draws = draws_for(streams, follows, learner.steps, len(part) * task.info.horizon)
             returns.append(learner.train(task, states, draws))
         else:
@@ -46,57 +51,72 @@ def train(
     return np.column_stack(returns)
 
 
+def _is_fused(learner: Learner, task: Environment) -> TypeGuard[FusedLearner]:
+    simulates = task.simulated and getattr(learner, "simulates", False)
+    return isinstance(learner, FusedLearner) and (task.compiled or simulates)
+
+
+def _drawn(spec: LearnerSpec, task: Environment) -> int:
+    return task.info.horizon * spec.batch * (1 + spec.smoothed)
+
+
 def _train_stepwise(
     learner: Learner, task: Environment, streams: list[RandomStream], follows: Integers, states: Doubles
 ) -> Doubles:
-    spec, env = learner.spec, task.reset(states)
-    returns, active = np.zeros(spec.members), np.ones(spec.members, bool)
-    for step in count():
-        learner.on_tick()
-        if step % PYTHON_STEPS == 0:
-            draws = draws_for(streams, follows, learner.steps, PYTHON_STEPS)
-        observations = env.observations
-        chosen = np.where(learner.steps[:, None] < spec.warmup, 0, learner.act(observations[:, None])[:, 0])
-        actions = np.minimum(np.maximum(chosen + draws.noise[draws.tracks, step % PYTHON_STEPS], -1), 1)
-        result = env.step(actions, active)
-        learner.learn(
-            _replay_rows(spec.td, observations, actions, result), active, draws, step % PYTHON_STEPS
-        )
-        returns += np.where(active, result.rewards, 0)
-        active = active & ~(result.terminated | result.truncated)
-        if not active.any():
-            break
+    """A simulator's step that is not finite is not stored, since it would spoil every later update."""
+    spec, returns = learner.spec, np.zeros(learner.spec.members)
+    for env, active in in_waves(task, states):
+        for step in count():
+            learner.on_tick()
+            if step % PYTHON_STEPS == 0:
+                draws = draws_for(streams, follows, learner.steps, PYTHON_STEPS)
+            observations, noise = env.observations, draws.noise[draws.tracks, step % PYTHON_STEPS]
+            chosen = np.where(
+                learner.steps[:, None] < spec.warmup, 0, learner.act(observations[:, None])[:, 0]
+            )
+            actions = np.minimum(np.maximum(chosen + noise, -1), 1)
+            result = env.step(actions, active)
+            rows = _replay_rows(spec.td, task.info, observations, actions, result)
+            stored = active & np.isfinite(result.rewards) if task.simulated else active
+            learner.learn(rows, stored, draws, step % PYTHON_STEPS)
+            returns += np.where(active, result.rewards, 0)
+            active = active & ~(result.terminated | result.truncated)
+            if not active.any():
+                break
     return returns
 
 
-def _replay_rows(td: TDConfig | None, observations: Floats, actions: Floats, result: StepResult) -> Floats:
+def _replay_rows(
+    td: TDConfig | None, info: TaskInfo, observations: Floats, actions: Floats, result: StepResult
+) -> Floats:
     if td is None:
         return observations
     ended = result.terminated | (result.truncated & td.time_limit_terminal)
-    parts = observations, actions, result.rewards[:, None], ~ended[:, None], result.observations
+    rewards = reward_scaler(info, td)(result.rewards, ended)
+    parts = observations, actions, rewards[:, None], ~ended[:, None], result.observations
     return np.concatenate(parts, axis=1, dtype=np.float32)
 
 
 def evaluate(learner: Learner, task: Environment, states: Doubles) -> Doubles:
     """Every actor's returns [members, n], with no noise or learning, from states [n, k] or [members, n, k]."""
     states = states if states.ndim == 3 else states[None]
-    if isinstance(learner, FusedLearner) and task.compiled:
+    if _is_fused(learner, task):
         return learner.evaluate(task, states)
     members, total = learner.spec.members, states.shape[1]
     states = np.broadcast_to(states, (members, *states.shape[1:]))
-    width = total if task.compiled else max(1, SIDE_BY_SIDE // members)
+    width = total if task.compiled else max(1, EVALUATED_AT_ONCE // members)
     groups = (states[:, first : first + width] for first in range(0, total, width))
     return np.concatenate([_evaluate_stepwise(learner, task, group) for group in groups], axis=1)
 
 
 def _evaluate_stepwise(learner: Learner, task: Environment, states: Doubles) -> Doubles:
     members, count, size = states.shape
-    env = task.reset(states.reshape(-1, size))
-    returns, active = np.zeros(members * count), np.ones(members * count, bool)
-    while active.any():
-        learner.on_tick()
-        actions = learner.act(env.observations.reshape(members, count, -1))
-        result = env.step(actions.reshape(len(active), -1), active)
-        returns += np.where(active, result.rewards, 0)
-        active = active & ~(result.terminated | result.truncated)
+    returns = np.zeros(members * count)
+    for env, active in in_waves(task, states.reshape(-1, size)):
+        while active.any():
+            learner.on_tick()
+            actions = learner.act(env.observations.reshape(members, count, -1))
+            result = env.step(actions.reshape(len(active), -1), active)
+            returns += np.where(active, result.rewards, 0)
+            active = active & ~(result.terminated | result.truncated)
     return returns.reshape(members, count)

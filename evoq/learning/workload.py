@@ -10,8 +10,8 @@ from evoq.learning.spec import LearnerSpec
 
 CORE_PRODUCTS = 1e11
 """Multiply-adds a second."""
-CORE_UPDATE, CORE_STEP, PYTHON_STEP = 8e-7, 1e-8, 2e-5
-"""Seconds beside the products: of an update, of a compiled task's step, and of a step in Python."""
+CORE_UPDATE, CORE_STEP, PYTHON_STEP, REMOTE_STEP = 8e-7, 1e-8, 2e-5, 5e-5
+"""Seconds beside the products: of an update, and of a step that is compiled, in Python, or in a worker."""
 
 GPU_BYTES, GPU_PRODUCTS, GPU_PROGRAMS = 2e12, 2e13, 264
 """Bytes and multiply-adds a second, and the members that run at once."""
@@ -51,7 +51,7 @@ class Workload(NamedTuple):
     def cpu_seconds(self, threads: int) -> float:
         members = self.spec.members
         learning = math.ceil(members / threads) * (self._products / CORE_PRODUCTS + self.steps * CORE_UPDATE)
-        return learning + self._task_steps * (CORE_STEP / threads if self.compiled else PYTHON_STEP)
+        return learning + self._task_steps * (CORE_STEP if self.compiled else PYTHON_STEP) / threads
 
     def gpu_seconds(self) -> float:
         spec = self.spec
@@ -59,5 +59,5 @@ class Workload(NamedTuple):
         latency = passes * GPU_PASS * math.ceil(spec.members / GPU_PROGRAMS)
         traffic = self.steps * spec.members * spec.actor.size * (32 if spec.td else 24) / GPU_BYTES
         learning = latency + max(traffic, spec.members * self._products / GPU_PRODUCTS)
-        in_python = (self.steps + self.evaluation_steps) * GPU_ROUND_TRIP + self._task_steps * PYTHON_STEP
+        in_python = (self.steps + self.evaluation_steps) * GPU_ROUND_TRIP + self._task_steps * REMOTE_STEP
         return learning + (0 if self.compiled else in_python)

@@ -16,9 +16,10 @@ from evoq.learning.backend import Backend
 from evoq.learning.draws import Noise, RandomStream
 from evoq.learning.learner import Learner
 from evoq.learning.lifetime import evaluate, train
+from evoq.learning.rewards import in_task_units
 from evoq.learning.rollout import rollout
 from evoq.learning.spec import LearnerSpec, TDConfig
-from evoq.methods.evaluator import VISITED, Champion, Evaluator
+from evoq.methods.evaluator import VISITED, Champion, Evaluator, row_means
 from evoq.networks.layout import Layout
 from evoq.policies.policy import ActorPolicy
 from evoq.tasks.base import Environment, TaskInfo, held_out_draws, held_out_states, random_states
@@ -37,7 +38,7 @@ class Actors:
         )
 
     def mean_returns(self, learner: Learner, states: Doubles) -> Doubles:
-        returns = evaluate(learner, self.task, states).mean(axis=1)
+        returns = row_means(self.task, evaluate(learner, self.task, states))
         return np.where(np.isfinite(learner.weights("critic")).all(axis=1), returns, np.nan)
 
     def member(self, learner: Learner, number: int) -> Arrays:
@@ -46,22 +47,30 @@ class Actors:
 
     def mean_return(self, member: Arrays, states: Doubles) -> float:
         self.alone.reset(member["actor"])
-        return float(evaluate(self.alone, self.task, states).mean())
+        return row_means(self.task, evaluate(self.alone, self.task, states)).item()
 
     def exported(self, member: Arrays) -> Arrays:
         """An actor that has stored nothing runs a few episodes, to show where it goes."""
         networks, visited = self.networks(member), self.task.info.unscaled(member["visited"])
         if not len(visited):
             policy = ActorPolicy(self.task.info, self._layouts["actor"], networks["actor"].astype(np.float64))
-            steps = rollout(self.task.info, self.task.reset(held_out_states(self.task, 5)), policy.act_in)
+            states = held_out_states(self.task, 5)
+            groups = states[:, None] if self.task.simulated else [states]
+            envs = (self.task.reset(group) for group in groups)
+            steps = (step for env in envs for step in rollout(self.task.info, env, policy.act_in))
             visited = np.concatenate([step.observations[step.active] for step in steps])
             visited = visited[np.linspace(0, len(visited) - 1, min(VISITED, len(visited))).astype(int)]
         return networks | {"visited": visited}
 
     def networks(self, member: Arrays) -> Arrays:
-        """A member's networks as they are saved: for raw observations, with the scaling in the first layer."""
-        scaling = self.task.info.input_shift, self.task.info.input_scale
-        return {name: layout.folded(member[name], *scaling) for name, layout in self._layouts.items()}
+        """A member's networks as they are saved, which take and give the task's own units."""
+        info, layouts, td = self.task.info, self._layouts, self.alone.spec.td
+        saved = {
+            name: layouts[name].folded(member[name], info.input_shift, info.input_scale) for name in layouts
+        }
+        if "critic" in saved:
+            saved["critic"] = in_task_units(layouts["critic"], saved["critic"], info, td)
+        return saved
 
 
 def actor_evaluator(

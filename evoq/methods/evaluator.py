@@ -106,6 +106,20 @@ class Evaluator(Generic[Population]):
         self.best, self._champion = state, None
 
 
+def row_means(task: Environment, returns: Doubles) -> Doubles:
+    """Each member's mean of returns [members, n].
+
+    If a simulator gives every member NaN from a few initial states, the fault is its own: those are left out.
+    """
+    lost = ~np.isfinite(returns).any(axis=0)
+    if task.simulated and lost.any():
+        few = lost.sum() < len(lost) / 2
+        result = "which are left out of the score" if few else "which is too many for a score"
+        task.warn(f"{task.info.name} met NaN or infinity in {lost.sum()} of {len(lost)} episodes, {result}")
+        returns = returns[:, ~lost] if few else returns
+    return returns.mean(axis=1)
+
+
 def require_finite(fitness: Doubles) -> Doubles:
     """The fitness, with NaN for every broken member. Raises `Failure` if all are broken."""
     if not np.isfinite(fitness).any():

@@ -14,7 +14,8 @@ from evoq.learning.backend import Backend, backends_for
 from evoq.learning.discrete.learner import EpisodeSchedule, QConfig
 from evoq.learning.discrete.reference import ReferenceNetwork
 from evoq.learning.discrete.stepped import episode
-from evoq.methods.evaluator import VISITED, Evaluator
+from evoq.learning.value_scale import AUTO
+from evoq.methods.evaluator import VISITED, Evaluator, row_means
 from evoq.networks.graph import Graph, from_arrays, to_arrays
 from evoq.tasks.base import Environment, held_out_states, random_states
 from evoq.tasks.discrete import keys_from
@@ -26,8 +27,8 @@ class Graphs:
     """The `Policies` of a list of graphs, each of which takes the action of highest value."""
 
     def __init__(self, settings: GraphSettings, task: Environment, backend: Backend) -> None:
-        self.task, self._greedy = task, QConfig(q_config(settings).scale)
-        self._learner = backend.q_learner(task, choose)
+        self.task, self._learner = task, backend.q_learner(task, choose)
+        self._greedy = QConfig(self._learner.scale(q_config(settings)))
 
     def returns_in_parts(self, graphs: list[Graph], states: Doubles) -> Doubles:
         """Each graph's mean return from its own equal part of the states."""
@@ -35,13 +36,21 @@ class Graphs:
         return self._learner.run(EpisodeSchedule.equal(len(graphs), states), self._greedy).means
 
     def mean_returns(self, graphs: list[Graph], states: Doubles) -> Doubles:
-        return unless_broken(self.returns_in_parts(graphs, np.tile(states, (len(graphs), 1))), graphs)
+        return unless_broken(self._means(graphs, states), graphs)
 
     def member(self, graphs: list[Graph], number: int) -> Arrays:
         return to_arrays([graphs[number]])
 
     def mean_return(self, member: Arrays, states: Doubles) -> float:
-        return self.returns_in_parts(from_arrays(member), states).item()
+        return self._means(from_arrays(member), states).item()
+
+    def _means(self, graphs: list[Graph], states: Doubles) -> Doubles:
+        tiled = np.tile(states, (len(graphs), 1))
+        means = self.returns_in_parts(graphs, tiled)
+        if not self.task.simulated or np.isfinite(means).any():
+            return means
+        each = self.returns_in_parts([graph for graph in graphs for _ in states], tiled)
+        return row_means(self.task, each.reshape(len(graphs), -1))
 
     def exported(self, member: Arrays) -> Arrays:
         """It also has the actions that were `allowed` in the states visited, and the `value_scale`."""
@@ -70,7 +79,7 @@ def q_config(settings: GraphSettings) -> QConfig:
     if not isinstance(settings, TemporalDifferenceSettings):
         return QConfig()
     return QConfig(
-        settings.value_scale,
+        AUTO if settings.value_scale == "auto" else settings.value_scale,
         settings.learning_rate,
         settings.anneal_episodes,
         settings.discount,

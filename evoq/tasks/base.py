@@ -194,8 +194,14 @@ class Environment(ABC):
         """How many of so many episodes `reset` can begin at once."""
         return episodes
 
-    def attach(self, on_tick: Callable[[], None], log: Callable[[str], None] | None = None) -> None:  # noqa: B027
-        """Call `on_tick` during any wait for the task, and give `log` what the task prints."""
+    def attach(self, on_tick: Callable[[], None]) -> None:  # noqa: B027
+        """Call `on_tick` during any wait for the task."""
+
+    def report_to(self, log: Callable[[str], None], warn: Callable[[str], None]) -> None:  # noqa: B027
+        """`log` takes what the task prints, and `warn` what its user should know."""
+
+    def warn(self, line: str) -> None:  # noqa: B027
+        """Tell its user, unless this has been said."""
 
     def adopt(self, recorded: TaskInfo, scaled: bool) -> None:  # noqa: B027
         """Take whatever `measure` found from a run's record."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -30,6 +30,7 @@ class GymEnvironment(Environment):
     def __init__(self, name: str) -> None:
         self._recipe, self.pool, self._scaled = Recipe.of(name), Pool(name), False
         self._isolation: Isolation | None = None
+        self._warn: Callable[[str], None] = lambda line: None
         self._notices: dict[str, str] = {}
         self.info, self._limited = self._once(partial(Instance, self._recipe, False), Instance.describe)
         self._set_horizon(self.info.horizon)
@@ -38,21 +39,34 @@ class GymEnvironment(Environment):
     def notice(self) -> str | None:  # type: ignore[override]
         return ". ".join(self._notices.values()) or None
 
-    def attach(self, on_tick: Callable[[], None], log: Callable[[str], None] | None = None) -> None:
-        self.pool.on_tick, self.pool.output.log = on_tick, log or self.pool.output.log
+    def attach(self, on_tick: Callable[[], None]) -> None:
+        self.pool.on_tick = on_tick
+
+    def report_to(self, log: Callable[[str], None], warn: Callable[[str], None]) -> None:
+        self.pool.output.log, self._warn = log, cache(warn)
+
+    def warn(self, line: str) -> None:
+        self._warn(line)
 
     def adopt(self, recorded: TaskInfo, scaled: bool) -> None:
         self.close()
         self._scaled, self._isolation = scaled, None
         scaling = {name: getattr(recorded, name) for name in ("input_shift", "input_scale", "rewards")}
         self.info = replace(self.info, **scaling)
+        if recorded.n_actions == self.info.n_actions > 0 and recorded.action_low == (0,):  # as in format 1
+            self.info = replace(self.info, action_low=recorded.action_low, action_high=recorded.action_high)
         if not self._limited:
             self._set_horizon(recorded.horizon)
 
     def measure(self) -> None:
-        self.info, isolation = replace(self.info, input_shift=(), input_scale=(), rewards=None), self.isolation
+        self.info, isolation = (
+            replace(self.info, input_shift=(), input_scale=(), rewards=None),
+            self.isolation,
+        )
         if not self._limited:
-            unlimited = partial(Simulator, self._recipe, self._scaled, replace(self.info, horizon=2**62), isolation)
+            unlimited = partial(
+                Simulator, self._recipe, self._scaled, replace(self.info, horizon=2**62), isolation
+            )
             self._set_horizon(self._once(unlimited, probing.find_horizon) or DEFAULT_HORIZON)
         if self._scaled:
             self.info = scaled_to(self.info, self._once(self._maker(isolation), probing.sample))
@@ -107,7 +121,9 @@ class GymEnvironment(Environment):
         self.info, identity = replace(self.info, horizon=horizon), identity_of(self.info.name)
         if not self._limited:
             cure = f"{identity}(max_episode_steps=N) sets one"
-            self._notices["horizon"] = f"{identity} has no time limit, so episodes end by step {horizon}; {cure}"
+            self._notices["horizon"] = (
+                f"{identity} has no time limit, so episodes end by step {horizon}; {cure}"
+            )
 
 
 class GymVectorEnv:

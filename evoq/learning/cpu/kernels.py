@@ -15,6 +15,9 @@ from evoq.learning.learner import Draws
 GROUP = 128
 """Episodes that one actor plays side by side."""
 
+TRUNCATED, VOID = -1.0, -2.0
+"""Ends of an episode that a simulator may report, beside the 0 of termination. A void step is not stored."""
+
 
 class Workspace(NamedTuple):
     """One thread's working memory. `halt[0]` is shared, and makes every kernel return soon."""
@@ -86,6 +89,7 @@ def train(
     """Members act, store and update through an episode from each initial state [members, episodes, k]."""
     obs, action = inputs_of(workspace.one), pointer(workspace.one.values) + output_place(workspace.one)
     entries, taken = initial_states.shape[2], config.observations + config.actions
+    last_obs = pointer(workspace.update.batch)  # it is free between updates
     for p in range(first, last):
         state, track = pointer(task.states[p]), draws.tracks[p]
         reward, going = state + entries, state + (entries + 1)
@@ -102,19 +106,23 @@ def train(
                 for a in range(config.actions):
                     greedy = F(0) if stored < config.warmup else action[a]
                     action[a] = clip(greedy + draws.noise[track, step, a], F(1))
-                copy(row, obs, config.observations)
+                copy(last_obs, obs, config.observations)
                 reward[0] = 0
                 advance(task.dynamics, (state, action, obs, 1, np.bool_(True)))
+                if going[0] == VOID:
+                    break
                 total += reward[0]
+                copy(row, last_obs, config.observations)
                 if config.critics:
                     copy(row + config.observations, action, config.actions)
                     row[taken] = reward[0]
-                    row[taken + 1] = 0 if config.time_limit_terminal and t == task.horizon - 1 else going[0]
+                    cut = config.time_limit_terminal and t == task.horizon - 1
+                    row[taken + 1] = 0 if cut else abs(going[0])
                     copy(row + (taken + 2), obs, config.observations)
                 stored += 1
                 replay_indices, smoothing = draws.replay_indices[track, step], draws.smoothing[track, step]
                 learn(workspace.update, config, members, p, stored, replay_indices, smoothing)
-                if not going[0]:
+                if going[0] <= 0:
                     break
             returns[p, episode] = total
         members.steps[p] = stored

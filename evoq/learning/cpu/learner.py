@@ -8,7 +8,7 @@ import numpy as np
 from evoq.arrays import Array, Doubles, Floats, Mask
 from evoq.jit.compiler import cached, entry_point
 from evoq.jit.simd import LANES, aligned
-from evoq.jit.threads import share, thread_count
+from evoq.jit.threads import share
 from evoq.learning.cpu import kernels
 from evoq.learning.cpu.algebra import padded
 from evoq.learning.cpu.backward import gradient_workspace
@@ -27,18 +27,22 @@ class NumbaLearner(FusedLearner):
     def __init__(self, spec: LearnerSpec, device: str = "cpu") -> None:
         self._padded: dict[str, Floats] = {}
         super().__init__(spec)
-        self._population = Population(**self._padded, steps=self.steps)
-        self._config = _config(spec)
+        self.population = Population(**self._padded, steps=self.steps)
+        self.config = _config(spec)
         self._halt = np.zeros(1, bool)
-        self._workspaces = [_workspace(spec, self._halt) for _ in range(thread_count())]
+        self.workspace = _workspace(spec, self._halt)
+        self._workspaces = {0: self.workspace}
         self._compiled: dict[Callable[..., None], Callable[..., None]] = {}
         self._update_cost = 3 * spec.batch * (spec.actor.size + spec.critic.size)
 
     def _zeros(self, name: str, shape: tuple[int, ...]) -> Floats:
         """Kernels see each slot of a network padded to whole vectors, so that none straddles a cache line."""
         *outer, size = shape
-        self._padded[name] = aligned(*outer, size if name in ("replay", "rates") else padded(size))
+        self._padded[name] = self._allocate(*outer, size if name in ("replay", "rates") else padded(size))
         return self._padded[name][..., :size]
+
+    def _allocate(self, *shape: int) -> Floats:
+        return aligned(*shape)
 
     def _to_device(self, array: Array) -> Array:
         return array
@@ -73,20 +77,18 @@ class NumbaLearner(FusedLearner):
         actions = np.empty((members, count, self.spec.actions), np.float32)
         observations = np.array(observations, np.float32, order="C")
         cost = members * max(count, LANES) * self.spec.actor.size
-        self._run(kernels.act, members, cost, self._population.actor, observations, actions)
+        self._run(kernels.act, members, cost, self.population.actor, observations, actions)
         return actions
 
     def learn(self, rows: Floats, active: Mask, draws: Draws, step: int) -> None:
-        arguments = self._config, self._population, np.array(rows, np.float32, order="C"), active, draws, step
+        arguments = self.config, self.population, np.array(rows, np.float32, order="C"), active, draws, step
         self._run(kernels.store_and_learn, len(rows), int(active.sum()) * self._update_cost, *arguments)
 
     def train(self, task: Environment, initial_states: Doubles, draws: Draws) -> Doubles:
         members, states = self.spec.members, np.array(initial_states, order="C")
         returns, arrays = np.empty(states.shape[:2]), _task_arrays(task, members, columns=1)
         cost = returns.size * arrays.horizon * self._update_cost
-        self._run(
-            kernels.train, members, cost, self._config, self._population, arrays, states, draws, returns
-        )
+        self._run(kernels.train, members, cost, self.config, self.population, arrays, states, draws, returns)
         return returns
 
     def evaluate(self, task: Environment, initial_states: Doubles) -> Doubles:
@@ -94,15 +96,24 @@ class NumbaLearner(FusedLearner):
         returns, pieces = np.empty((members, states.shape[1])), members * -(-states.shape[1] // GROUP)
         arrays = _task_arrays(task, pieces, columns=GROUP)
         cost = returns.size * arrays.horizon * self.spec.actor.size
-        self._run(kernels.evaluate, pieces, cost, self._population.actor, arrays, states, returns)
+        self._run(kernels.evaluate, pieces, cost, self.population.actor, arrays, states, returns)
         return returns
 
-    def _run(self, kernel: Callable[..., None], pieces: int, cost: float, *arguments: Any) -> None:
+    def call(self, kernel: Callable[..., None], first: int, last: int, *arguments: Any) -> None:
+        """Do a range of a kernel's work in this thread."""
+        self._entry_point(kernel, arguments)(first, last, self.workspace, *arguments)
+
+    def _entry_point(self, kernel: Callable[..., None], arguments: tuple[Any, ...]) -> Callable[..., None]:
         if kernel not in self._compiled:
-            self._compiled[kernel] = entry_point(kernel, SOURCES, 0, 0, self._workspaces[0], *arguments)
-        compiled = self._compiled[kernel]
+            self._compiled[kernel] = entry_point(kernel, SOURCES, 0, 0, self.workspace, *arguments)
+        return self._compiled[kernel]
+
+    def _run(self, kernel: Callable[..., None], pieces: int, cost: float, *arguments: Any) -> None:
+        compiled = self._entry_point(kernel, arguments)
 
         def work(thread: int, first: int, last: int) -> None:
+            if thread not in self._workspaces:
+                self._workspaces[thread] = _workspace(self.spec, self._halt)
             compiled(first, last, self._workspaces[thread], *arguments)
 
         share(work, pieces, cost, self.on_tick, self._halt)

@@ -1,6 +1,7 @@
 """The kernels one call at a time, for tasks that are stepped in Python."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -37,6 +38,11 @@ def _learn(
     learn(net, seen, workspace, action, target, rate, decay)
 
 
+def _unchecked(kernel: Any) -> Callable[..., Any]:
+    """Numba's check of the arguments' types would take many times as long as the kernel."""
+    return kernel.get_overload(kernel.signatures[0])
+
+
 class Kernels:
     """Makes networks that share the two compiled kernels."""
 
@@ -44,10 +50,8 @@ class Kernels:
         pack = Pack([Graph.layered(1, 0, 1, 0.0, np.random.default_rng(0))])
         example = pack.arrays, pack.workspace(), np.zeros(1)
         with cached(SOURCES, on_tick):
-            self.best: Callable[..., tuple[int, float]] = entry_point(
-                _best, SOURCES, *example, np.ones(1, bool), 0.0
-            )
-            self.learn = entry_point(_learn, SOURCES, *example, 0, 0.0, 0.0, 0.0)
+            self.best = _unchecked(entry_point(_best, SOURCES, *example, np.ones(1, bool), 0.0))
+            self.learn = _unchecked(entry_point(_learn, SOURCES, *example, 0, 0.0, 0.0, 0.0))
 
     def network(self, graph: Graph) -> "DenseNetwork":
         return DenseNetwork(graph, self)

@@ -1,5 +1,6 @@
 """Episodes of any task, a step at a time in Python. With the reference's networks, it is the standard."""
 
+import math
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, Protocol
 
@@ -44,12 +45,20 @@ class Step(NamedTuple):
     reward: float
 
 
+class Played(NamedTuple):
+    member: int
+    total: float
+    steps: int
+    learned: bool
+
+
 def episode(
     network: Network, task: Environment, initial_state: Doubles, config: QConfig, rate: float, key: int
 ) -> Iterator[Step]:
     """Algorithm 3 of Whiteson and Stone (2006): the next action is chosen before the last is learned from."""
     episodes, active = task.reset(initial_state[None]), np.ones(1, bool)
     anything, decay = np.ones((1, task.info.n_actions), bool), config.discount * config.trace_decay
+    actions = np.arange(task.info.n_actions, dtype=np.float32).reshape(-1, 1, 1)
     network.clear_traces()
     observations, last, truncated = episodes.observations, None, False
     while True:
@@ -67,11 +76,11 @@ def episode(
         if key < config.exploration * MODULUS:
             options = action_mask.nonzero()[0]
             action = int(options[key % len(options)])
-        result = episodes.step(np.full((1, 1), action, np.float32), active)
+        result = episodes.step(actions[action], active)
         observations, truncated = result.observations, bool(result.truncated[0])
         yield (last := Step(observation, action_mask, action, float(result.rewards[0])))
         if result.terminated[0]:
-            if rate:
+            if rate and (task.compiled or math.isfinite(last.reward)):
                 network.learn(observation, action, last.reward / config.scale, rate, decay)
             return
 
@@ -90,7 +99,13 @@ class SteppedQLearner(QLearner):
         return [network.graph() for network in self._networks]
 
     def run(self, schedule: EpisodeSchedule, config: QConfig) -> EpisodeStats:
-        self.stats = stats = EpisodeStats.blank(len(self._networks))
+        self.stats = EpisodeStats.blank(len(self._networks))
+        for _ in self.play(schedule, config, self.stats):
+            pass
+        return self.stats
+
+    def play(self, schedule: EpisodeSchedule, config: QConfig, stats: EpisodeStats) -> Iterator[Played]:
+        """The episodes, which are added to `stats` as they end."""
         notes, last = np.zeros(len(self._networks) + 1), -1
         for number, (member, key, draw) in enumerate(
             zip(schedule.members, schedule.keys, schedule.draws, strict=True)
@@ -103,5 +118,6 @@ class SteppedQLearner(QLearner):
                 if steps % TICK_STEPS == 0:
                     self._on_tick()
                 total, steps = total + step.reward, steps + 1
-            record(stats, member, total, steps, rate > 0)
-        return stats
+            played = Played(int(member), total, steps, bool(rate > 0))
+            record(stats, *played)
+            yield played

@@ -1,0 +1,194 @@
+"""The CPU's learner on a Gymnasium task. Worker processes share its arrays and take members through episodes.
+
+They run the kernels of compiled tasks, whose dynamics are here a call back to Python.
+"""
+
+import ctypes
+import math
+import mmap
+import os
+import tempfile
+import uuid
+import weakref
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from evoq.arrays import Doubles, Floats, Integers
+from evoq.jit.simd import CACHE_LINE
+from evoq.jit.threads import thread_count
+from evoq.learning.cpu import kernels
+from evoq.learning.cpu.kernels import GROUP, TRUNCATED, VOID, TaskArrays
+from evoq.learning.cpu.learner import NumbaLearner
+from evoq.learning.cpu.network import Net
+from evoq.learning.learner import Draws
+from evoq.learning.rewards import reward_scaler
+from evoq.learning.spec import LearnerSpec
+from evoq.networks.layout import Layout
+from evoq.tasks.base import Environment
+from evoq.tasks.gym import GymEnvironment
+from evoq.tasks.pool import ranges
+from evoq.tasks.processes import Worker, tell_server
+from evoq.tasks.simulator import Simulator
+
+_Advance = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 3, ctypes.c_int64, ctypes.c_bool)
+
+
+class SimulatedLearner(NumbaLearner):
+    """Its arrays lie in a file in memory. A worker is given that file's `descriptor`."""
+
+    simulates = True
+
+    def __init__(self, spec: LearnerSpec, descriptor: int | None = None) -> None:
+        self._descriptor, self._length = _memory_file() if descriptor is None else descriptor, 0
+        weakref.finalize(self, os.close, self._descriptor)
+        self._key, self._sharing = uuid.uuid4().hex, weakref.WeakSet[Worker]()
+        super().__init__(spec)
+
+    def _allocate(self, *shape: int) -> Floats:
+        offset, size = self._length, 4 * math.prod(shape) + CACHE_LINE
+        self._length += size + -size % mmap.ALLOCATIONGRANULARITY
+        if os.fstat(self._descriptor).st_size < self._length:
+            os.ftruncate(self._descriptor, self._length)
+        return np.ndarray(shape, np.float32, mmap.mmap(self._descriptor, size, offset=offset))
+
+    def prepare(self, task: Environment) -> None:
+        tell_server(partial(_load_kernels, bool(self.spec.critic.size)))
+        self._workers(task)
+
+    def train(self, task: Environment, initial_states: Doubles, draws: Draws) -> Doubles:
+        def job(first: int, last: int) -> tuple[Any, ...]:
+            used, tracks = np.unique(draws.tracks[first:last], return_inverse=True)
+            own = Draws(tracks, *(part[used] for part in draws[1:]))
+            return first, initial_states[first:last], self.steps[first:last], own
+
+        returns = np.empty(initial_states.shape[:2])
+        for members, (part, steps) in self._map(task, _Player.train, self.spec.members, job):
+            returns[members], self.steps[members] = part, steps
+        return returns
+
+    def evaluate(self, task: Environment, initial_states: Doubles) -> Doubles:
+        shape = self.spec.members, initial_states.shape[1]
+        seeds, members = np.broadcast_to(initial_states[..., 0], shape).ravel(), np.indices(shape)[0].ravel()
+        parts = self._map(task, _Player.evaluate, len(seeds), lambda a, b: (members[a:b], seeds[a:b]))
+        return np.concatenate([part for _, part in parts]).reshape(shape)
+
+    def _workers(self, task: Environment) -> int:
+        assert isinstance(task, GymEnvironment)
+        count = task.open(thread_count())
+        workers = enumerate(task.pool.workers[:count])
+        new = {n: (self._key, self.spec) for n, worker in workers if worker not in self._sharing}
+        task.pool.call(_share, new, [self._descriptor])
+        self._sharing.update(task.pool.workers[:count])
+        return count
+
+    def _map(
+        self, task: Environment, method: Callable[..., Any], pieces: int, job: Callable[..., tuple[Any, ...]]
+    ) -> Iterator[tuple[slice, Any]]:
+        assert isinstance(task, GymEnvironment)
+        spans = ranges(pieces, count := self._workers(task))
+        results = task.pool.map(_call, ((self._key, method, *job(*span)) for span in spans), count)
+        return zip((slice(*span) for span in spans), results, strict=True)
+
+
+def _memory_file() -> int:
+    if hasattr(os, "memfd_create"):
+        return os.memfd_create("evoq")
+    with tempfile.TemporaryFile() as file:
+        return os.dup(file.fileno())
+
+
+def _share(simulator: Simulator, key: str, spec: LearnerSpec, descriptor: int) -> None:
+    simulator.memory[key] = _Player(SimulatedLearner(spec, descriptor), simulator)
+
+
+def _call(simulator: Simulator, key: str, method: Callable[..., Any], *arguments: Any) -> Any:
+    return method(simulator.memory[key], *arguments)
+
+
+def _load_kernels(learns: bool) -> None:
+    """Call the kernels with nothing to do. Their code does not depend on the sizes."""
+    learner = NumbaLearner(LearnerSpec(1, Layout.actor(1, [1], 1), Layout.critic(1, [1, 1], 1), capacity=1))
+    task, states = TaskArrays(0, 0, np.zeros((1, 3))), np.zeros((1, 0, 1))
+    learner.call(kernels.evaluate, 0, 0, learner.population.actor, task, states, np.zeros((1, 0)))
+    if learns:
+        shapes = [((1, 0, 1), np.float32), ((1, 0, 1), np.int32), ((1, 0, 1, 0), np.float32)]
+        draws = Draws(np.zeros(1, np.int64), *(np.zeros(*each) for each in shapes))
+        learner.call(
+            kernels.train, 0, 0, learner.config, learner.population, task, states, draws, np.zeros((1, 0))
+        )
+
+
+class _Player:
+    """A worker's side of a learner."""
+
+    def __init__(self, learner: SimulatedLearner, simulator: Simulator) -> None:
+        self._learner, self._simulator = learner, simulator
+
+    def train(self, first: int, seeds: Doubles, steps: Integers, draws: Draws) -> tuple[Doubles, Integers]:
+        learner, returns = self._learner, np.empty(seeds.shape[:2])
+        for n, member in enumerate(range(first, first + len(seeds))):
+            one = type(learner.population)(*(array[member : member + 1] for array in learner.population))
+            arguments = (
+                np.array(seeds[n : n + 1]),
+                draws._replace(tracks=draws.tracks[n : n + 1]),
+                returns[n : n + 1],
+            )
+            returns[n] = self._play(
+                learner.workspace.one,
+                1,
+                partial(
+                    learner.call, kernels.train, 0, 1, learner.config, one._replace(steps=steps[n : n + 1])
+                ),
+                arguments,
+            )
+        return returns, steps
+
+    def evaluate(self, members: Integers, seeds: Doubles) -> Doubles:
+        learner, returns = self._learner, []
+        for member, seed in zip(members.tolist(), seeds.tolist(), strict=True):
+            kernel = partial(
+                learner.call, kernels.evaluate, 0, 1, learner.population.actor[member : member + 1]
+            )
+            returns += self._play(
+                learner.workspace.group, GROUP, kernel, (np.full((1, 1, 1), seed), np.empty((1, 1)))
+            )
+        return np.array(returns)
+
+    def _play(
+        self, net: Net, stride: int, kernel: Callable[..., None], arguments: tuple[Any, ...]
+    ) -> list[float]:
+        """The returns, in the task's own units, of the episodes that kernel(task, *arguments) plays with `net`."""
+        simulator, spec, halt = self._simulator, self._learner.spec, self._learner.workspace.halt
+        states = np.zeros((1, 3 * stride))
+        state, reward_at, going_at = states[0].data, stride, 2 * stride
+        simulator.inputs = net.values[: spec.observations, 0]
+        outputs = net.values[net.layers[-1, 4] :][: spec.actions, 0].tolist
+        scaled, step = reward_scaler(simulator.info, spec.td), simulator.step
+        cut = 0.0 if stride > 1 or (spec.td and spec.td.time_limit_terminal) else TRUNCATED
+        void = 0.0 if stride > 1 else VOID
+        returns, errors = list[float](), list[BaseException]()
+
+        def advance(_states: int, _actions: int, _inputs: int, _count: int, moving: bool) -> None:
+            try:
+                if not moving:
+                    simulator.reset(int(state[0]))
+                    returns.append(0.0)
+                    return
+                reward, terminated, truncated = step(outputs())
+                returns[-1] += reward
+                if terminated or truncated:
+                    state[going_at] = void if math.isnan(reward) else 0.0 if terminated else cut  # type: ignore[call-overload]
+                state[reward_at] = scaled(reward, not state[going_at])
+            except BaseException as error:  # ctypes would only print it
+                errors.append(error)
+                halt[0], state[going_at] = True, void  # type: ignore[call-overload]
+
+        callback = _Advance(advance)
+        address = ctypes.cast(callback, ctypes.c_void_p).value or 0
+        kernel(TaskArrays(address, simulator.info.horizon, states), *arguments)
+        if errors:
+            raise errors[0]
+        return returns
