@@ -1,5 +1,6 @@
 """Curves as text for a terminal, drawn by plotext."""
 
+import math
 import threading
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -32,8 +33,9 @@ def chart(
     x_range: tuple[float, float] | None = None,
     y_range: tuple[float, float] | None = None,
     ascii_only: bool = False,
+    compact: bool = False,
 ) -> Text:
-    """`height` lines of `width` cells. Ranges fit the curves unless they are given."""
+    """`height` lines of `width` cells. Ranges fit the curves unless given. A `compact` chart has no x axis."""
     points = [thinned(curve.x, curve.y, 2 * width) for curve in curves]
     ranges = (x_range or span(*(x for x, _ in points))), (y_range or span(*(y for _, y in points)))
     with _FIGURE:
@@ -42,17 +44,17 @@ def chart(
         figure.clear()
         figure.theme("colorless")
         figure.plot_size(width, height - bool(title))
-        figure.axes(not ascii_only)
+        figure.axes(not (ascii_only or compact))
+        figure.axes(not ascii_only, axis="y", side="left")
         for curve, (x, y) in zip(curves, points, strict=True):
             marker = plotext.marker("*" if ascii_only else "braille", plotext.pixel(foreground=curve.colour))
             if len(x):
                 signal = figure.signal(x.tolist(), y.tolist(), marker=marker).lines()
                 figure.draw(signal.label(printable(curve.label)) if curve.label else signal)
-        for axis, (low, high), padding in zip("xy", ranges, (0, 7), strict=True):
-            figure.ruler(axis).lim(low, high)
-            figure.ruler(axis).ticks(
-                [low, high], [_tick(end, low, high).rjust(padding) for end in (low, high)]
-            )
+        for axis, (low, high), padding in zip("xy", ranges, (0, 6), strict=True):
+            ends = [] if compact and axis == "x" else [low, high]
+            figure.ruler(axis).lim(low, high).alignment(lim="edge")
+            figure.ruler(axis).ticks(ends, [_tick(end, high - low).rjust(padding) for end in ends])
         drawn = Text.from_ansi(figure.build().string().rstrip("\n"), no_wrap=True, overflow="crop")
     heading = Text(printable(title), "bold")
     heading.truncate(width, overflow="crop")
@@ -79,10 +81,7 @@ def thinned(x: Array, y: Array, columns: int) -> tuple[Doubles, Doubles]:
     return x[kept], y[kept]
 
 
-def _tick(value: float, low: float, high: float) -> str:
-    """With as many digits as tell the axis's ends apart."""
-    if value == round(value) and abs(value) < 1e7:
-        return f"{value:.0f}"
-    least = 3 if abs(value) >= 1e7 else max(3, len(f"{abs(value):.0f}"))
-    digits = next((n for n in range(least, 17) if f"{low:.{n}g}" != f"{high:.{n}g}"), 17)
-    return f"{value:.{digits}g}"
+def _tick(value: float, length: float) -> str:
+    """To about a hundredth of the axis's length, unless it is a whole number."""
+    rounded = value if value % 1 == 0 else round(value, 1 - math.floor(math.log10(length / 2)))
+    return f"{rounded + 0.0:.7g}"

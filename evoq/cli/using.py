@@ -66,7 +66,7 @@ def play(
     from rich.console import Console
 
     from evoq.playback.episode import MOST_TRACES, record
-    from evoq.policies.evaluation import open_raw, require_episodes, require_fit
+    from evoq.policies.evaluation import OpenTasks, require_episodes
     from evoq.store.export import check_export, write_all
     from evoq.store.policies import policy_of
 
@@ -78,8 +78,7 @@ def play(
             raise Mistake(f"--video writes a GIF: give a name that ends in .gif, not {video}")
         check_export(video, ".gif")
     policy, console = policy_of(run, at), Console(highlight=False)
-    opened = open_raw(policy.task.name if task is None else task)
-    require_fit(run.name, policy.task, opened.info)
+    opened = OpenTasks().fitting(run.name, policy.task, policy.task.name if task is None else task)
     animated = console.is_terminal and not (console.is_dumb_terminal or video)
     shows_pixels = animated and not (console.no_color or console.options.ascii_only)
     played = record(policy, opened, episode, render=bool(video) or shows_pixels)

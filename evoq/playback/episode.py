@@ -1,19 +1,22 @@
 """Records one episode: its traces by name, and pictures of its scene where it has one."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from PIL.Image import Image
 
 from evoq.arrays import Doubles, Floats
 from evoq.config.words import score
-from evoq.errors import unknown
+from evoq.errors import Failure, Mistake, unknown
 from evoq.learning.rollout import rollout
-from evoq.playback.scenes import Drawing, Viewer, viewer_of
+from evoq.playback.scenes import Drawing, MountainCarViewer, TaskViewer, Viewer
 from evoq.policies.policy import Policy
 from evoq.tasks.base import Environment, TaskInfo, held_out_states
+from evoq.tasks.compiled import CompiledEnvironment
+from evoq.tasks.mountain_car import MountainCar
 
 MOST_FRAMES = 300
 LONGEST_SECONDS = 20
@@ -48,7 +51,7 @@ class Episode:
     total: float
     terminated: bool
     fps: float
-    notice: str
+    notice: str = ""
 
     @property
     def steps(self) -> int:
@@ -88,35 +91,53 @@ class Episode:
         """A trace's name and its value at a step. A discrete action goes by its own name."""
         value = trace.values[min(step, self.steps - 1)]
         if trace.kind == "action" and self.task.n_actions and self.task.action_names:
-            return f"{trace.name}: {self.task.action_names[int(value)]}"
+            return f"{trace.name}: {self.task.action_names[int(value - self.task.action_low[0])]}"
         return f"{trace.name}: {value:.3g}"
 
 
 def record(policy: Policy, task: Environment, number: int = 1, render: bool = True) -> Episode:
-    """The episode from held-out initial state `number`. With `render`, Gymnasium is asked for its pictures."""
-    viewer: Viewer = viewer_of(task, render)
-    info, env = task.info, task.reset(held_out_states(task, number)[-1:])
-    frames, stride, rows = list[Frame](), 1, list[Any]()
-    picture: Callable[[Doubles], Drawing | Image | None] = viewer.look(env)
-    shown = viewer.named(env)
+    """The episode from held-out initial state `number`. `render` asks Gymnasium for its pictures."""
+    states = held_out_states(task, number)[-1:]
+    with closing(task):
+        viewer = _viewer(task, render)
+        try:
+            return _record(policy, viewer, states)
+        except (Failure, Mistake) as error:
+            if not viewer.may_fail:
+                raise
+            notice = f"only traces are shown, as Gymnasium cannot render here: {error}"
+        return replace(_record(policy, _viewer(task, False), states), notice=notice)
+
+
+def _viewer(task: Environment, render: bool) -> Viewer:
+    if isinstance(task, CompiledEnvironment):
+        return TaskViewer(task)
+    if task.simulated:
+        from evoq.playback.rendering import GymViewer
+
+        return GymViewer(task, render)  # type: ignore[arg-type]
+    return MountainCarViewer(task) if isinstance(task, MountainCar) else Viewer(task)
+
+
+def _record(policy: Policy, viewer: Viewer, states: Doubles) -> Episode:
+    info, env = viewer.task.info, viewer.reset(states)
+    frames, stride, rows = list[Frame](), 1, []
+    picture, named = viewer.look(env), viewer.named(env)
     for count, step in enumerate(rollout(info, env, policy.act_in)):
         action = _in_own_units(info, step.actions[0])
-        rows.append(np.concatenate([shown or step.observations[0], action, step.rewards]))
+        rows.append(np.concatenate([named or step.observations[0], action, step.rewards]))
         if count % stride == 0:
             frames.append(Frame(count, picture(action)))
         if len(frames) >= MOST_FRAMES:
             frames, stride = frames[::2], 2 * stride
         if (count + 1) % stride == 0:
             picture = viewer.look(env)
-        shown = viewer.named(env)
+        named = viewer.named(env)
     frames.append(Frame(len(rows), viewer.look(env)(action)))
-    if viewer.notice:
-        frames = [Frame(frame.step, None) for frame in frames]
     names = [(name, "observation") for name in viewer.names or info.observation_names]
     names += [*((name, "action") for name in _action_names(info)), ("reward", "reward")]
     traces = [Trace(*name, values) for name, values in zip(names, np.transpose(rows), strict=True)]
-    total = float(traces[-1].values.sum())
-    return Episode(info, traces, frames, total, bool(step.terminated[0]), viewer.fps, viewer.notice)
+    return Episode(info, traces, frames, float(traces[-1].values.sum()), bool(step.terminated[0]), viewer.fps)
 
 
 def _in_own_units(info: TaskInfo, action: Floats) -> Doubles:

@@ -1,6 +1,5 @@
-"""Where each kind of task gets its pictures, and how a scene's shapes become pixels."""
+"""Where compiled tasks get their pictures, and how a scene's shapes become pixels."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 from typing import Any, NamedTuple
@@ -9,11 +8,11 @@ import numpy as np
 from PIL import Image, ImageColor, ImageDraw
 
 from evoq.arrays import Doubles
-from evoq.errors import Mistake, brief, first_line
+from evoq.errors import Mistake, brief
 from evoq.scene import Shape
-from evoq.tasks.base import Environment
+from evoq.tasks.base import Environment, VectorEnv
 from evoq.tasks.compiled import CompiledEnvironment
-from evoq.tasks.mountain_car import GOAL, MountainCar, valley
+from evoq.tasks.mountain_car import GOAL, valley
 from evoq.tasks.trace import blaming
 
 LARGEST_PICTURE = (480, 400)
@@ -37,7 +36,14 @@ class Viewer:
 
     fps: float = 20
     names: tuple[str, ...] = ()
-    notice = ""
+    may_fail = False
+    """Whether its pictures need libraries, or a display, that may be missing."""
+
+    def __init__(self, task: Environment) -> None:
+        self.task = task
+
+    def reset(self, states: Doubles) -> VectorEnv:
+        return self.task.reset(states)
 
     def look(self, env: Any) -> Look:
         return lambda action: None
@@ -48,6 +54,7 @@ class Viewer:
 
 class TaskViewer(Viewer):
     def __init__(self, task: CompiledEnvironment) -> None:
+        super().__init__(task)
         self._kind, self.fps = task.kind, task.kind.render_fps
         if not (isinstance(self.fps, int | float) and 0 < self.fps < np.inf):
             raise Mistake(
@@ -80,40 +87,6 @@ class MountainCarViewer(Viewer):
 
     def named(self, env: Any) -> list[float]:
         return list(env.states[0])
-
-
-class GymViewer(Viewer):
-    """Gymnasium's own rendering needs more libraries, and often a display, so it may well fail."""
-
-    def __init__(self, task: Any) -> None:
-        self._name = task.info.name
-        self._env = self._attempt(task.rendered)
-        self.fps = (self._env and self._env.metadata.get("render_fps")) or self.fps
-
-    def look(self, env: Any) -> Look:
-        picture = self._attempt(self._render) if self._env and not self.notice else None
-        return lambda action: picture
-
-    def _render(self) -> Image.Image:
-        picture = Image.fromarray(np.asarray(self._env.render(), np.uint8)).convert("RGB")
-        picture.thumbnail(LARGEST_PICTURE)
-        return picture
-
-    def _attempt(self, action: Callable[[], Any]) -> Any:
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                return action()
-        except Exception as error:
-            self.notice = f"{self._name} cannot be drawn here, so only traces are shown ({first_line(error)})"
-            return None
-
-
-def viewer_of(task: Environment, render: bool) -> Viewer:
-    if isinstance(task, CompiledEnvironment):
-        return TaskViewer(task)
-    if isinstance(task, MountainCar):
-        return MountainCarViewer()
-    return GymViewer(task) if render and not task.compiled else Viewer()
 
 
 def _checked(shapes: Sequence[Shape]) -> Drawing:

@@ -16,9 +16,9 @@ from evoq.config.words import printable
 from evoq.playback.episode import Episode, Frame, Trace
 from evoq.playback.scenes import camera_for
 
-COLOURS = {"observation": "cyan", "action": "red", "reward": "green"}
-CHART_WIDTH, CHART_HEIGHTS = 26, (6, 9)
-"""The narrowest chart, and the lowest and highest, with its title and axes."""
+COLOURS: dict[str, str | int] = {"observation": "cyan", "action": 203, "reward": "green"}
+CHART_WIDTH, CHART_HEIGHTS = 24, (4, 7)
+"""The narrowest chart, and the lowest and highest, with its title."""
 _DOTS = np.array([[0x01, 0x08], [0x02, 0x10], [0x04, 0x20], [0x40, 0x80]])
 
 
@@ -72,13 +72,13 @@ class Screen:
         values = trace.values[: step + 1]
         curve = Curve(np.arange(len(values)), values, COLOURS[trace.kind])
         ranges = (0, self.episode.steps), span(trace.values)
-        return chart([curve], *self._chart, self.episode.label(trace, step), *ranges, self.ascii_only)
+        return chart([curve], *self._chart, self.episode.label(trace, step), *ranges, self.ascii_only, compact=True)
 
 
 def _grid(count: int, width: int, height: int) -> tuple[int, int]:
     """The columns and rows of a grid that holds so many charts, or else as many as fit."""
     widest, rows = max(1, width // CHART_WIDTH), height // CHART_HEIGHTS[0]
-    columns = min(widest, max(min(count, width // 50), math.ceil(count / max(rows, 1)), 1))
+    columns = min(widest, max(min(count, width // 38), math.ceil(count / max(rows, 1)), 1))
     return columns, min(rows, math.ceil(count / columns))
 
 

@@ -9,7 +9,6 @@ import numpy as np
 from evoq.arrays import Doubles
 from evoq.config.task_names import arguments_of, canonical_task, class_of
 from evoq.errors import Mistake, brief
-from evoq.learning.lifetime import SIDE_BY_SIDE
 from evoq.learning.rollout import rollout
 from evoq.policies.policy import GraphPolicy, Policy
 from evoq.task import Task
@@ -22,23 +21,38 @@ from evoq.tasks.trace import trace
 MOST_EPISODES = 1_000_000
 
 
-def open_raw(task: str | type[Task]) -> Environment:
-    """A task that gives raw observations, since a policy does its own scaling."""
-    name = canonical_task(task)
-    if not (isinstance(name, str) and name.strip()):
-        raise Mistake(f"the task must be a name such as 'pendulum(g=15)' or a Task class, not {brief(task)}")
-    kind = task if isinstance(task, type) else class_of(name)
+class OpenTasks:
+    """Opens each task once. It gives raw observations, since a policy does its own scaling."""
+
+    def __init__(self) -> None:
+        self._tasks: dict[object, Environment] = {}
+
+    def fitting(self, run: str, own: TaskInfo, task: str | type[Task]) -> Environment:
+        """Refuses a task whose sizes are not those of `own`, on which the run of this name was trained."""
+        name = canonical_task(task)
+        if not (isinstance(name, str) and name.strip()) or (
+            isinstance(task, type) and not issubclass(task, Task)
+        ):
+            raise Mistake(
+                f"the task must be a name such as 'pendulum(g=15)' or a Task class, not {brief(task)}"
+            )
+        kind, recorded = task if isinstance(task, type) else class_of(name), own if name == own.name else None
+        if (key := (name, kind, None if kind else recorded)) not in self._tasks:
+            self._tasks[key] = _open(name, kind, recorded)
+        if _sizes(own) != _sizes(other := self._tasks[key].info):
+            cure = "choose a task of the same sizes"
+            raise Mistake(f"{run} has {_sizes(own)}, but {other.name} has {_sizes(other)}: {cure}")
+        return self._tasks[key]
+
+
+def _open(name: str, kind: type | None, recorded: TaskInfo | None) -> Environment:
+    """A Gymnasium task that a run has `recorded` gets the wrappers and the time limit that it had then."""
     if kind and issubclass(kind, Task):
         return CompiledEnvironment(kind, name, arguments_of(name), scaled=False)
-    return open_task(name)
-
-
-def require_fit(name: str, own: TaskInfo, other: TaskInfo) -> None:
-    """Refuse a task whose sizes are not those that the run `name` was trained on."""
-    if _sizes(own) != _sizes(other):
-        raise Mistake(
-            f"{name} has {_sizes(own)}, but {other.name} has {_sizes(other)}: choose a task of the same sizes"
-        )
+    task = open_task(name)
+    unscaled = replace(recorded or task.info, input_shift=(), input_scale=())
+    task.adopt(unscaled, scaled=recorded is None or bool(recorded.input_scale))
+    return task
 
 
 def _sizes(info: TaskInfo) -> str:
@@ -54,10 +68,14 @@ def require_episodes(count: int, what: str = "episodes") -> None:
 
 def returns(policy: Policy, task: Environment, episodes: int = HELD_OUT) -> Doubles:
     """Each episode's return, with no exploration. A family is drawn from for each episode."""
-    states, width = held_out_states(task, episodes), HELD_OUT if task.compiled else SIDE_BY_SIDE
+    states = held_out_states(task, episodes)
+    if task.simulated:
+        from evoq.policies.simulated import simulated_returns
+
+        return simulated_returns(policy, task, states)  # type: ignore[arg-type]
     if isinstance(policy, GraphPolicy) and (fused := _for_kernels(policy, task)):
         return _fused_returns(policy, fused, states)
-    groups = (states[first : first + width] for first in range(0, episodes, width))
+    groups = (states[first : first + HELD_OUT] for first in range(0, episodes, HELD_OUT))
     return np.concatenate([_returns(policy, task, group) for group in groups])
 
 

@@ -26,11 +26,11 @@ class ActorPolicy:
     layout: Layout
     weights: Doubles
 
-    def act(self, observations: Floats) -> Floats:
+    def act(self, observations: Array) -> Floats:
         """Actions [n, actions] in the task's units."""
         return self.task.scale(policy(self.layout, self.weights, observations)).astype(np.float32)
 
-    def act_in(self, task: TaskInfo, observations: Floats, action_mask: Mask | None) -> Floats:
+    def act_in(self, task: TaskInfo, observations: Array, action_mask: Mask | None) -> Floats:
         """The same actions as `task` takes them: clipped to its bounds, which are then -1 and 1."""
         low, high = np.array(task.action_low), np.array(task.action_high)
         span = np.where(high > low, high - low, 1.0)
@@ -54,19 +54,19 @@ class GraphPolicy:
     def first_action(self) -> int:
         return int(self.task.action_low[0])
 
-    def sums(self, observations: Floats) -> Doubles:
+    def sums(self, observations: Array) -> Doubles:
         """The outputs [n, n_actions] before their sigmoid."""
         return self.graph.output_sums(self.task.scaled(observations).astype(np.float64))
 
-    def act(self, observations: Floats) -> Integers:
+    def act(self, observations: Array) -> Integers:
         """Actions [n]."""
         return self.first_action + self._greedy(observations, None)
 
-    def act_in(self, task: TaskInfo, observations: Floats, action_mask: Mask | None) -> Floats:
+    def act_in(self, task: TaskInfo, observations: Array, action_mask: Mask | None) -> Floats:
         """The actions' indices [n, 1], among those that `action_mask` allows."""
         return self._greedy(observations, action_mask)[:, None].astype(np.float32)
 
-    def _greedy(self, observations: Floats, action_mask: Mask | None) -> Integers:
+    def _greedy(self, observations: Array, action_mask: Mask | None) -> Integers:
         if action_mask is None:
             action_mask = observations > 0 if self.is_masked else np.ones(1, bool)
         return greedy(self.sums(observations), action_mask, self.value_scale)
