@@ -6,16 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from evoq.analysis.critics import USUAL_DISCOUNT, Critic, common_task, counted_members, critics_among
+from evoq.analysis.critics import USUAL_DISCOUNT, Critic, check_comparable, counted_members, critics_among
 from evoq.analysis.groups import Labels, check_count, listing
 from evoq.analysis.measures import MEASURES, CriticMetrics, measure_critics, pooled_states
 from evoq.analysis.results import Results, read_results
 from evoq.analysis.similarity import Similarity, similarity
-from evoq.analysis.space import PENDULUM, is_pendulum
+from evoq.analysis.space import PENDULUM, is_pendulum, space_of
 from evoq.analysis.statistics import FEWEST_FOR_INTERVAL, Estimate, estimate
+from evoq.analysis.tasks import equivalent_name
 from evoq.analysis.teaching import TeachingResult, read_critics_and_teaching, teaching_among
 from evoq.arrays import Floats, Mask
 from evoq.config.seeds import Purpose, generator
+from evoq.config.task_names import is_family
 from evoq.errors import Mistake
 from evoq.store.run import Run
 
@@ -54,7 +56,7 @@ class Analysis:
 
     @property
     def on_pendulum(self) -> bool:
-        """Only there are the paper's grid and results, and the true Q, known."""
+        """Only there are the paper's grid and the true Q known."""
         return is_pendulum(self.critics[0].task)
 
     @property
@@ -97,7 +99,9 @@ def analyze(runs: Sequence[Run], labels: Labels | None = None) -> Analysis:
 
 def analyze_results(results: Results) -> Analysis:
     gathered, teaching = critics_among(results), teaching_among(results)
-    space, critics = PENDULUM if is_pendulum(common_task(gathered)) else None, gathered.critics
+    check_comparable(gathered)
+    critics = gathered.critics
+    space = PENDULUM if is_pendulum(critics[0].task) else None
     counted = [critic for critic in critics if not critic.left_out] or critics
     groups, visited = [critic.group for critic in critics], pooled_states(counted)
     check_count(groups)
@@ -118,12 +122,30 @@ def analyze_results(results: Results) -> Analysis:
         for name, matrix in matrices.items()
     }
     notes = [*gathered.notes, *(note for taught in teaching for note in taught.notes)]
-    notes += [*_shared(critics, duplicates), *_undefined(critics, measures), *_too_few(critics)]
+    notes += [
+        *_tasks(counted),
+        *_shared(critics, duplicates),
+        *_undefined(critics, measures),
+        *_too_few(critics),
+    ]
     return Analysis(critics, measures, metrics, control, teaching, duplicates, list(dict.fromkeys(notes)))
 
 
 def _duplicates(critics: list[Critic]) -> Mask:
     return np.array([[a.source.repeats(b.source) for b in critics] for a in critics])
+
+
+def _tasks(critics: list[Critic]) -> list[str]:
+    """Notes on tasks whose parameters differ, and on the member that stands for a family of pendulums."""
+    tasks = {equivalent_name(critic.task.name): critic.task for critic in critics}
+    notes = [
+        f"{name} is a family, so its critics are held to the true Q of one member, {space_of(task).task}."
+        for name, task in tasks.items()
+        if is_pendulum(task) and is_family(name)
+    ]
+    if len(tasks) > 1:
+        notes.append(f"These critics learned tasks with different parameters: {listing(list(tasks), 10)}.")
+    return notes
 
 
 def _shared(critics: list[Critic], duplicates: Mask) -> list[str]:

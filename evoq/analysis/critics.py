@@ -1,7 +1,7 @@
 """The critics in saved runs: a trained run's champion, an import's rows, and snapshots through training."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -10,9 +10,11 @@ import numpy as np
 
 from evoq.analysis.groups import Labels, groups_of, label_for, members_of, regrouped
 from evoq.analysis.results import Results, Source, digest, find_repeats, read_results, repeat_notes
+from evoq.analysis.tasks import base_name, equivalent_name, spaces_of
 from evoq.arrays import Array, Arrays, Doubles, Floats
 from evoq.config.base import Settings
 from evoq.config.catalogue import DERIVED
+from evoq.config.task_names import TASKS, identity_of
 from evoq.errors import Damaged, Mistake
 from evoq.networks.forward import evaluate
 from evoq.networks.layout import Layout
@@ -143,30 +145,40 @@ def check_labels(results: Results) -> None:
 
 
 def relabelled(critic: Critic, labels: Labels | None) -> Critic:
-    return replace(critic, group=regrouped(critic.group, label_for(labels, critic.name)))
+    return replace(critic, group=regrouped(critic.group, label_for(labels, critic.name), critic.task.name))
 
 
-def common_task(gathered: Gathered) -> TaskInfo:
-    """The task of critics that are to be compared. Raises `Mistake` if they cannot be."""
+def check_comparable(gathered: Gathered) -> None:
+    """Raises `Mistake` unless the critics take the same inputs. Their tasks' parameters may differ."""
     critics = gathered.critics
     if not critics:
         reason = gathered.notes[-1].removeprefix("Left out: ").rstrip(".") if gathered.notes else "none given"
         raise Mistake(f"none of these runs has a critic ({reason}): choose eq, ddpg or imported runs")
     if len(critics) > MOST_CRITICS:
         raise Mistake(f"{len(critics):,} critics are too many at once: choose at most {MOST_CRITICS:,}")
+    _check_same(critics, lambda task: base_name(task.name), "compare the critics of one task at a time")
     first = critics[0]
-    if other := next((critic for critic in critics if critic.task.name != first.task.name), None):
+    if other := next((c for c in critics if spaces_of(c.task) != spaces_of(first.task)), None):
         raise Mistake(
-            f"{first.name} learned {first.task.name} and {other.name} learned {other.task.name}: "
-            "compare the critics of one task at a time"
+            f"{first.name} and {other.name} learned versions of {base_name(first.task.name)} with different "
+            "numbers of observations or actions, or other bounds: compare one version's critics at a time"
         )
-    sizes = first.task.observations, first.task.actions
-    if other := next((c for c in critics if (c.task.observations, c.task.actions) != sizes), None):
+
+
+def common_task(gathered: Gathered) -> TaskInfo:
+    """The one task on which all the critics can teach. A built-in task stands for its Gymnasium original."""
+    check_comparable(gathered)
+    cure = "actors learn on one task, so teach with the critics of one at a time"
+    _check_same(gathered.critics, lambda task: equivalent_name(task.name), cure)
+    return min((critic.task for critic in gathered.critics), key=lambda t: identity_of(t.name) not in TASKS)
+
+
+def _check_same(critics: list[Critic], key: Callable[[TaskInfo], str], cure: str) -> None:
+    first = critics[0]
+    if other := next((critic for critic in critics if key(critic.task) != key(first.task)), None):
         raise Mistake(
-            f"{first.name} and {other.name} learned versions of {first.task.name} with different numbers of "
-            "observations or actions: compare the critics of one version at a time"
+            f"{first.name} learned {first.task.name}, and {other.name} learned {other.task.name}: {cure}"
         )
-    return first.task
 
 
 def pack(critics: Sequence[Critic]) -> Arrays:

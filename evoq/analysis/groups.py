@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import Any
 
+from evoq.analysis.tasks import base_name
 from evoq.config.resolve import ordered_names
 from evoq.config.words import as_typed, natural_order
 from evoq.errors import Mistake
@@ -67,10 +68,15 @@ def _split(groups: list[str], suffixes: list[str]) -> list[str]:
     ]
 
 
-def regrouped(group: str, label: str) -> str:
-    """`label`, if there is one, in place of a group. What was set apart by its code stays apart."""
-    code = re.search(r" \(code \w+\)$", group)
-    return label + (code[0] if code else "") if label else group
+def regrouped(group: str, label: str, task: str) -> str:
+    """`label`, if there is one, in place of a group. What was set apart by its task or code stays apart."""
+    if not label:
+        return group
+    code, on = (
+        re.search(r" \(code \w+\)$", group),
+        re.search(r" on ([\w:.-]+)(\(.*?\))?(?= \(code |$)", group),
+    )
+    return label + (on[0] if on and base_name(on[1]) == base_name(task) else "") + (code[0] if code else "")
 
 
 def label_for(labels: Labels | None, *names: str) -> str:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import groupby
 
+from rich.cells import cell_len, set_cell_size
 from rich.segment import Segment
 from rich.style import Style
 
@@ -47,6 +48,14 @@ class TerminalCaps:
             return [[Segment("".join((*inks, "?")[level] for level in row))] for row in rows]
         pairs = zip(rows[::step], rows[step - 1 :: step], strict=True)
         return [half_blocks(upper, lower, (*inks, "bright_black")) for upper, lower in pairs]
+
+
+def shorten(text: str, width: int) -> str:
+    """Cut from the middle, since names differ most at their ends."""
+    if cell_len(text) <= width:
+        return text
+    tail = set_cell_size(text[::-1], max(width - 1, 0) // 2)[::-1]
+    return set_cell_size(text, max(width - 1 - cell_len(tail), 0)) + "…" + tail
 
 
 @cache

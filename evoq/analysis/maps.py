@@ -7,8 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from evoq.analysis.critics import Critic
+from evoq.analysis.dimensions import Dimensions, dimensions_of, in_ascii, to_network
 from evoq.analysis.groups import listing, members_of
-from evoq.analysis.space import Axis, Dimensions, dimensions_of
+from evoq.analysis.space import Axis
+from evoq.analysis.tasks import spaces_of
 from evoq.arrays import Doubles
 from evoq.errors import Mistake, unknown
 
@@ -50,7 +52,8 @@ class Cut:
 class Picture:
     """`values[row, column]` lies at `y.points[row]` and `x.points[column]`, so row 0 is the lowest.
 
-    `held` has the other dimensions that matter, with their values.
+    `held` has the other dimensions that matter, with their values. `action` is the one that the map is
+    taken along, and `exist` is false if some of its states may not exist.
     """
 
     kind: Kind
@@ -58,6 +61,8 @@ class Picture:
     x: Axis
     y: Axis
     held: dict[Axis, float]
+    action: Axis
+    exist: bool
 
 
 def parse_holds(assignments: Iterable[str]) -> dict[str, float]:
@@ -73,13 +78,13 @@ def parse_holds(assignments: Iterable[str]) -> dict[str, float]:
 
 
 def on_common_axes(critics: Sequence[Critic]) -> list[Critic]:
-    """Those of one task pool their visited states, so that their maps span and hold the same states."""
+    """Those that take the same inputs pool their visited states, so that their maps have the same axes."""
     shared: dict[int, Critic] = {}
-    tasks = [f"{c.task.name} {c.task.observations} {c.task.actions}" for c in critics]
-    for numbers in members_of(tasks).values():
+    for numbers in members_of([repr(spaces_of(critic.task)) for critic in critics]).values():
         samples = {critics[n].visited.tobytes(): critics[n].visited for n in numbers}
         visited, task = np.concatenate([samples[key] for key in sorted(samples)]), critics[numbers[0]].task
-        shared |= {n: replace(critics[n], task=task, visited=visited) for n in numbers}
+        for n in numbers:
+            shared[n] = replace(critics[n], task=replace(task, name=critics[n].task.name), visited=visited)
     return [shared[n] for n in range(len(critics))]
 
 
@@ -91,12 +96,15 @@ def picture(
     rows: int | None = None,
     cut: Cut | None = None,
 ) -> Picture:
-    """A map over two dimensions. `omega` holds the first other one of the state, as ω is on the pendulum."""
+    """A map over two dimensions. `omega` holds ω, or if the task has none, the first other state."""
     if kind not in KINDS:
         raise unknown("kind of map", kind, KINDS)
-    cut, dimensions = cut or Cut(), dimensions_of(critic.task, critic.visited)
+    cut = cut or Cut()
+    torque = any(in_ascii(name or "") == "torque" for name in (cut.x, cut.y, cut.action, *cut.holds))
+    dimensions = dimensions_of(critic.task, critic.visited, torque)
     across, up, swept = _plane(dimensions, kind, cut)
     x, y = dimensions.axes[across].resized(columns), dimensions.axes[up].resized(rows)
+    action = dimensions.axes[swept]
     free = {across, up} if KINDS[kind].sliced else {across, up, swept}
     point = _point(dimensions, free, cut.holds, omega)
     grid = np.tile(point, (y.count, x.count, 1))
@@ -104,9 +112,11 @@ def picture(
 
     def sweep(points: Doubles, actions: Doubles) -> tuple[Doubles, Doubles]:
         states, others = np.split(points.reshape(-1, len(point)), [len(dimensions.states)], axis=1)
-        return critic.evaluate(dimensions.observe(states), actions, swept - states.shape[1], others)
+        actions, others = to_network(actions, (action,)), to_network(others, dimensions.actions)
+        q, signal = critic.evaluate(dimensions.observe(states), actions, swept - states.shape[1], others)
+        return q, signal / action.reach
 
-    actions = dimensions.axes[swept].points
+    actions = action.points
     if swept in (across, up):
         q, signal = sweep(grid[0], y.points) if swept == up else sweep(grid[:, 0], x.points)
         values = {"q": q, "signal": signal, "advantage": advantage(q)}[kind]
@@ -114,17 +124,18 @@ def picture(
     elif KINDS[kind].sliced:
         q, signal = sweep(grid, point[[swept]])
         values = signal if kind == "signal" else q
-        values = (
-            values - sweep(grid, actions)[0].mean(axis=1, keepdims=True) if kind == "advantage" else values
-        )
+        if kind == "advantage":
+            values = q - sweep(grid, actions)[0].mean(axis=1, keepdims=True)
     else:
         q, _ = sweep(grid, actions)
         values = greedy(q, actions) if kind == "greedy" else q.max(axis=1)
     held = {axis: float(point[n]) for n, axis in enumerate(dimensions.axes) if n not in free}
     described = KINDS[kind]
     if len(dimensions.actions) > 1 and kind != "q":
-        described = described._replace(title=f"{described.title} along {dimensions.axes[swept].word}")
-    return Picture(described, values.reshape(y.count, x.count), x, y, held)
+        described = described._replace(title=f"{described.title} along {action.word}")
+    if kind == "greedy" and action.low != -action.high:
+        described = described._replace(signed=False)
+    return Picture(described, values.reshape(y.count, x.count), x, y, held, action, dimensions.exist)
 
 
 def _plane(dimensions: Dimensions, kind: str, cut: Cut) -> tuple[int, int, int]:
@@ -153,7 +164,8 @@ def _point(
     point, given = dimensions.usual.copy(), {dimensions.find(name): value for name, value in holds.items()}
     if spanned := free & given.keys():
         raise Mistake(f"this map spans {dimensions.axes[spanned.pop()].word}, so it cannot be held")
-    held_states = [place for place in range(len(dimensions.states)) if place not in free]
+    speeds = [place for place, axis in enumerate(dimensions.states) if axis.word == "omega"]
+    held_states = [place for place in speeds or range(len(dimensions.states)) if place not in free]
     if omega is not None and held_states:
         given.setdefault(held_states[0], omega)
     for place, value in given.items():

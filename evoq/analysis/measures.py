@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from evoq.analysis.critics import Critic
+from evoq.analysis.dimensions import dimensions_of
 from evoq.analysis.maps import ROUNDING, advantage, greedy
 from evoq.analysis.optimal import solve
-from evoq.analysis.space import PENDULUM, Space
+from evoq.analysis.space import PENDULUM, Space, space_of
 from evoq.analysis.statistics import ratio
 from evoq.arrays import Array, Doubles, Floats
 
@@ -39,10 +40,13 @@ def measure_critics(
     """A matrix [critics, critics] for each measure, NaN where it is undefined, and each critic's metrics.
 
     It takes 1.6 MB a critic, since only the maps' float32 unit vectors are kept.
-    With no `space`, maps cover the visited states, and nothing is known of the truth.
+    On the grid of a `space`, each critic is also held to the true Q of its own pendulum. With none, maps
+    cover the visited states.
     """
     visited = visited[: max(1, POOLED_STATES // critics[0].task.actions)]
     states, actions = space.observe(*space.states()) if space else visited, PENDULUM.action.points
+    axes = dimensions_of(critics[0].task, visited).actions
+    reaches = np.repeat([axis.reach for axis in axes], len(states))[:, None]
     rows: dict[str, Array] = {}
     metrics = []
     for n, critic in enumerate(critics):
@@ -52,9 +56,10 @@ def measure_critics(
             if n == 0:
                 rows[name] = np.empty((len(critics), vector.size), vector.dtype)
             rows[name][n] = vector
-        metrics.append(_ranges(q, signal))
+        metrics.append(_ranges(q, signal / reaches))
         if space:
-            metrics[-1] |= _accuracy(q, vectors, _truth(space, critic.discount)) | _bellman(critic, space)
+            own = space_of(critic.task)
+            metrics[-1] |= _accuracy(q, vectors, _truth(own, critic.discount)) | _bellman(critic, own)
     matrices = {name: (agreement if name == "sign" else correlation)(rows.pop(name)) for name in MEASURES}
     return matrices, metrics
 
@@ -169,7 +174,6 @@ def _accuracy(q: Doubles, vectors: dict[str, Array], truth: _Truth) -> CriticMet
 
 def _bellman(critic: Critic, space: Space) -> CriticMetrics:
     """Q(s, a) - γ max Q(s', ·) is the reward that a critic implies, and the residual is its error."""
-    assert space.step
     states, actions = critic.visited.astype(np.float64), space.action.points
     tried = np.resize(actions, len(states))
     across, held, rewards = space.step(*space.locate(states), tried)

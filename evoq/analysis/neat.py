@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from evoq.analysis.tasks import with_names
 from evoq.arrays import Doubles, Integers
 from evoq.config.base import Settings
 from evoq.config.neat import NeatQSettings, NeatSettings
@@ -142,7 +143,8 @@ def network(run: Run, snapshot: int | None = None) -> Graph:
 
 def action_names(task: TaskInfo) -> tuple[str, ...]:
     known = {CAR: mountain_car.ACTIONS, JOBS: task.observation_names}
-    return known.get(task.name, tuple(f"action {n}" for n in range(task.n_actions)))
+    numbered = tuple(f"action {n}" for n in range(task.n_actions))
+    return known.get(task.name) or with_names(task).action_names or numbered
 
 
 def drawing(graph: Graph, task: TaskInfo) -> Drawing:
@@ -163,7 +165,7 @@ def drawing(graph: Graph, task: TaskInfo) -> Drawing:
         for rank, unit in enumerate(sorted(units, key=xs.__getitem__)):
             xs[unit] = (rank + 0.5) / len(units)
     names = [
-        *task.observation_names,
+        *with_names(task).observation_names,
         "bias",
         *action_names(task),
         *(f"h{n + 1}" for n in range(len(graph.hidden))),

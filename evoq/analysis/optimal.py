@@ -1,4 +1,4 @@
-"""The true Q and a near-optimal controller, by value iteration on a task's own physics."""
+"""The true Q and a near-optimal controller, by value iteration on a pendulum's own dynamics."""
 
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -6,9 +6,9 @@ from functools import lru_cache
 import numpy as np
 
 from evoq.analysis.critics import Critic
-from evoq.analysis.space import Space, space_of
+from evoq.analysis.space import PENDULUM, Axis, Space, held_out_angles_and_speeds, space_of
 from evoq.arrays import Array, Doubles, Floats, Integers
-from evoq.tasks.base import Environment, held_out_states
+from evoq.tasks.base import Environment
 
 GRID = (201, 161, 7)
 """Points across, held and of the action. They are odd, so that rest at the goal is exactly on the grid."""
@@ -29,20 +29,20 @@ class Optimum:
         corners, shares, rewards = _transitions(self.grid, across[:, None], held[:, None], actions)
         return rewards + self.discount * (self.values[corners] * shares).sum(axis=-1)
 
-    def play(self, task: Environment, states: Doubles) -> tuple[Doubles, Floats]:
-        """The greedy controller's returns [n], and its observations [n, horizon, k]."""
-        episodes = task.reset(states)
+    def play(self, states: Doubles, steps: int) -> tuple[Doubles, Floats]:
+        """The greedy controller's returns [n] and observations [n, steps, 3], from `states` [n, (θ, ω)]."""
+        episodes = self.grid.reset(states)
         actions, active = self.grid.action.resized(21).points, np.ones(len(states), bool)
         returns, seen = np.zeros(len(states)), []
-        for _ in range(task.info.horizon):
+        for _ in range(steps):
             seen.append(episodes.observations)
             best = actions[self.q(*self.grid.locate(seen[-1]), actions).argmax(axis=1)]
             returns += episodes.step(best[:, None].astype(np.float32), active).rewards
         return returns, np.stack(seen, axis=1)
 
     def visited(self, task: Environment, count: int = 1000, episodes: int = 50) -> Floats:
-        """Observations spread evenly over the controller's episodes, as a run samples its replay."""
-        seen = np.concatenate(self.play(task, held_out_states(task)[:episodes])[1])
+        """Observations spread evenly over the controller's episodes, as a run samples its replay buffer."""
+        seen = np.concatenate(self.play(held_out_angles_and_speeds()[:episodes], task.info.horizon)[1])
         return seen[np.linspace(0, len(seen) - 1, count).astype(int)]
 
 
@@ -51,7 +51,9 @@ class TrueCritic(Critic):
 
     @classmethod
     def beside(cls, critic: Critic) -> "TrueCritic":
-        return cls(**vars(replace(critic, name=f"true Q, γ = {critic.discount:g}", group="")))
+        space = space_of(critic.task)
+        which = "" if space == PENDULUM else f" of {space.task}"
+        return cls(**vars(replace(critic, name=f"true Q{which}, γ = {critic.discount:g}", group="")))
 
     def evaluate(
         self, observations: Array, actions: Array, along: int = 0, others: Array | None = None
@@ -67,11 +69,8 @@ def solve(space: Space, discount: float) -> Optimum:
     """V(s) ← max over a of r(s, a) + γ V(s'), with V interpolated between grid points."""
     from scipy.sparse import csr_array
 
-    across, held, action = (
-        axis.resized(count)
-        for axis, count in zip((space.across, space.held, space.action), GRID, strict=True)
-    )
-    grid = replace(space, across=across, held=held, action=action)
+    across, held, action = map(Axis.resized, (space.across, space.held, space.action), GRID)
+    grid = Space(space.task, across, held, action)
     corners, shares, rewards = _transitions(grid, *grid.states(), action.points[:, None])
     rewards, values = rewards.astype(np.float32), np.zeros(rewards.shape[1], np.float32)
     row_starts = np.arange(0, corners.size + 1, corners.shape[-1], dtype=np.int32)
@@ -88,7 +87,6 @@ def solve(space: Space, discount: float) -> Optimum:
 
 def _transitions(grid: Space, across: Array, held: Array, action: Array) -> tuple[Integers, Doubles, Doubles]:
     """One step: the four grid states around where it lands [..., 4], their shares, and the reward."""
-    assert grid.step, "value iteration needs the task's dynamics"
     across, held, rewards = grid.step(across, held, action)
     x, y = grid.across, grid.held
     column = (across - x.low) / (x.high - x.low) % 1 * (x.count - 1)

@@ -26,6 +26,7 @@ from evoq.cli.options import (
 )
 from evoq.cli.output import print_json, print_table, say
 from evoq.cli.training import carry_out, executor_for
+from evoq.config.task_names import is_family
 from evoq.config.words import printable
 from evoq.errors import Mistake
 from evoq.store.folders import runs_folder, select, select_one
@@ -47,13 +48,17 @@ def import_critics(
     name: Annotated[str, Option("--name", metavar="NAME", help="The run that will hold them.")],
     group: Annotated[str, Option(metavar="LABEL", help="Their group, if not NAME.")] = "",
     critic: Annotated[str, Option(metavar="20,10", help="Their hidden widths.")] = "20,10",
+    task: Annotated[str, Option(metavar="T", help="Their pendulum, such as pendulum(g=15).")] = "pendulum",
     runs: Runs = None,
 ) -> None:
     """Make a run of critics that were saved elsewhere."""
+    from evoq.analysis.space import space_of
     from evoq.jobs import derived
 
-    run = derived.import_critics(file, runs_folder(runs), name, group=group.strip(), critic=critic)
+    run = derived.import_critics(file, runs_folder(runs), name, group=group.strip(), critic=critic, task=task)
     count = run.config.total
+    if is_family(run.task.name):
+        say(f"their visited states are those of one member of the family, {space_of(run.task).task}")
     say(f"imported {count} critic{'s' * (count > 1)}; see `evoq analyze {shlex.quote(run.name)}`")
 
 
@@ -61,13 +66,13 @@ def import_critics(
 def map_critic(
     pattern: OneRun,
     kind: Annotated[str, Option(metavar="K", help="q, signal, advantage, greedy or value.")] = "q",
-    omega: Annotated[
-        float | None, Option(metavar="W", help="The pendulum's speed to slice at: 0 unless given.")
-    ] = None,
+    omega: Annotated[float | None, Option(metavar="W", help="The speed ω to slice at.")] = None,
     x: Annotated[
-        str | None, Option("--x", metavar="DIM", help="What runs across, such as theta or x3.")
+        str | None, Option("--x", metavar="DIM", help="What runs across, such as theta or x_speed.")
     ] = None,
-    y: Annotated[str | None, Option("--y", metavar="DIM", help="What runs up, such as omega or a1.")] = None,
+    y: Annotated[
+        str | None, Option("--y", metavar="DIM", help="What runs up, such as omega or force.")
+    ] = None,
     holds: Annotated[
         list[str] | None,
         Option("--hold", metavar="DIM=VALUE", help="Fix another dimension. May be repeated."),

@@ -13,11 +13,13 @@ import numpy as np
 
 from evoq.analysis.analysis import PUBLISHED, Analysis
 from evoq.analysis.critics import Critic
-from evoq.analysis.maps import KINDS, Picture, describe_held, picture
+from evoq.analysis.dimensions import MAY_NOT_EXIST, dimensions_of
+from evoq.analysis.maps import KINDS, Cut, Picture, describe_held, picture
 from evoq.analysis.measures import MEASURES
+from evoq.analysis.optimal import TrueCritic
 from evoq.analysis.palette import Scale
-from evoq.analysis.space import dimensions_of
 from evoq.analysis.statistics import band, mean_interval
+from evoq.analysis.tasks import equivalent_name
 from evoq.analysis.teaching import TeachingResult
 from evoq.config.words import printable
 from evoq.reports.data import ReportData
@@ -78,7 +80,7 @@ def learning_curves(data: ReportData, colours: Colours, canvas: Canvas) -> None:
         units = " or ".join(dict.fromkeys(result.run.config.unit for result in results))
         axes.set(title=fill(f"{short(group, 80)} (n = {n})", 40), xlabel=units, ylabel="best fitness")
         axes.locator_params("x", integer=True)
-        if (first := first_of_task.setdefault(results[0].run.config.task, axes)) is not axes:
+        if (first := first_of_task.setdefault(equivalent_name(results[0].run.config.task), axes)) is not axes:
             axes.sharey(first)
             first.autoscale()
 
@@ -104,17 +106,20 @@ def slices(critics: Sequence[Critic], kind: str, canvas: Canvas) -> None:
     The critics are `on_common_axes`.
     """
     dimensions = dimensions_of(critics[0].task, critics[0].visited)
-    omegas: list[float | None] = [None]
-    if len(dimensions.states) > 1:
-        omegas = [dimensions.states[1].low, dimensions.usual[1], dimensions.states[1].high]
+    cuts = [Cut()]
+    for axis in dimensions.states[1:2]:
+        low, high = (axis.low, axis.high) if len(dimensions.columns[1]) == 1 else (-np.pi / 2, np.pi / 2)
+        cuts = [Cut(holds={axis.word: value}) for value in (low, dimensions.usual[1], high)]
+    if not dimensions.exist:
+        canvas.supxlabel(MAY_NOT_EXIST, fontsize=8)
     canvas.set_size_inches(10, 0.4 + 1.6 * len(critics))
-    grid = canvas.subplots(len(critics), len(omegas), sharex=True, sharey=True, squeeze=False)
+    grid = canvas.subplots(len(critics), len(cuts), sharex=True, sharey=True, squeeze=False)
     for row, critic in zip(grid, critics, strict=True):
-        pictures = [picture(critic, kind, omega) for omega in omegas]
+        pictures = [picture(critic, kind, cut=cut) for cut in cuts]
         scale = Scale.fitting(np.array([each.values for each in pictures]), KINDS[kind].signed)
         for axes, each in zip(row, pictures, strict=True):
             image = _heatmap(axes, each, scale, rooted=scale.signed)
-            first_held = describe_held(dict(list(each.held.items())[:1]))
+            first_held = short(describe_held(dict(list(each.held.items())[:1])), 24)
             axes.set_title(", ".join(filter(None, [_title(critic), first_held])))
             axes.label_outer()
         canvas.colorbar(image, ax=row, pad=0.01, aspect=12, extend="both" if scale.signed else "neither")
@@ -123,9 +128,17 @@ def slices(critics: Sequence[Critic], kind: str, canvas: Canvas) -> None:
 def greedy_actions(critics: Sequence[Critic], canvas: Canvas) -> None:
     all_axes = panels(canvas, len(critics))
     for axes, critic in zip(all_axes, critics, strict=True):
-        image = _heatmap(axes, picture(critic, "greedy"), Scale(-1, 1, signed=True))
+        shown = picture(critic, "greedy")
+        image = _heatmap(axes, shown, Scale(shown.action.low, shown.action.high, shown.kind.signed))
         axes.set_title(_title(critic))
-    canvas.colorbar(image, ax=all_axes, pad=0.01, label="action")
+    if not shown.exist:
+        canvas.supxlabel(MAY_NOT_EXIST, fontsize=8)
+    canvas.colorbar(
+        image,
+        ax=all_axes,
+        pad=0.01,
+        label="action" if shown.action.symbol == "a" else short(shown.action.symbol),
+    )
 
 
 def clustered_matrices(analysis: Analysis, colours: Colours, canvas: Canvas) -> None:
@@ -174,7 +187,7 @@ def _heatmap(axes: Axes, shown: Picture, scale: Scale, rooted: bool = False) -> 
     from matplotlib.colors import FuncNorm, Normalize
 
     x, y = shown.x, shown.y
-    axes.set(xlabel=x.symbol, ylabel=y.symbol, yticks=[y.low, (y.low + y.high) / 2, y.high])
+    axes.set(xlabel=short(x.symbol), ylabel=short(y.symbol, 20), yticks=[y.low, (y.low + y.high) / 2, y.high])
     margin = 0.0 if scale.high > scale.low else 1.0
     ends = scale.low - margin, scale.high + margin
     root = (lambda value: np.sign(value) * np.sqrt(np.abs(value))), (lambda value: value * np.abs(value))
@@ -208,8 +221,12 @@ def _legend(canvas: Canvas, members: dict[str, list[int]], colours: Colours) -> 
 
 
 def _title(critic: Critic) -> str:
-    named = critic.name.startswith(critic.group)
-    return short(critic.name, 36) if named else f"{short(critic.group, 18)}: {short(critic.name, 18)}"
+    """A long group, or the pendulum that a true Q is of, has a line of its own."""
+    if isinstance(critic, TrueCritic):
+        return critic.name.replace("), ", ")\n")
+    if critic.name.startswith(critic.group):
+        return short(critic.name, 36)
+    return short(critic.group) + (": " if len(critic.group) <= 18 else "\n") + short(critic.name, 18)
 
 
 def short(text: str, most: int = 40) -> str:

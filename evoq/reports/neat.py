@@ -31,16 +31,21 @@ def section(data: ReportData) -> Iterator[Block]:
     if not (groups := {group: results for group, results in groups.items() if results}):
         return
     yield Heading("NEAT and Q-learning")
-    yield (
-        "Published values are from Whiteson and Stone, “Evolutionary function approximation for "
-        "reinforcement learning” (JMLR 2006), and are for the paper preset's 1,000,000 episodes. "
-        "They stand beside only those groups that have its settings."
-    )
+    compared = any(published.is_papers_task(results[0].run.task.name) for results in groups.values())
+    if compared:
+        yield (
+            "Published values are from Whiteson and Stone, “Evolutionary function approximation for "
+            "reinforcement learning” (JMLR 2006), and are for the paper preset's 1,000,000 episodes. "
+            "They stand beside only those groups that have its settings."
+        )
     rows = [row for group, results in groups.items() for row in _beside_published(group, results)]
     ours = [row for row in rows if row[0]]
     apart = dict.fromkeys(tuple(row[1:]) for row in rows if not row[0])
     rows = [*ours, *(["the paper", *row] for row in apart)]
-    yield Table("Beside the paper", ["group", "measure", "ours, mean ± SD", "published"], rows, 2)
+    if compared:
+        yield Table("Beside the paper", ["group", "measure", "ours, mean ± SD", "published"], rows, 2)
+    else:
+        yield Table("Returns", ["group", "measure", "mean ± SD"], [row[:3] for row in rows], 2)
     rows = [
         [each.name, f"{each.mean:.0f} ± {each.error:.0f}", str(each.episodes), f"{each.published:.0f}"]
         for task in dict.fromkeys(results[0].run.task.name for results in groups.values())

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 from evoq.analysis.critics import Critic
 from evoq.analysis.groups import IMPORTED, INCIDENTAL
-from evoq.analysis.neat import CAR, JOBS
+from evoq.analysis.tasks import equivalent_name
 from evoq.config.actor_critic import FittingSettings
 from evoq.config.base import Settings
 from evoq.config.resolve import layered
+from evoq.config.task_names import PAPERS_TASKS
 
 CITATION = (
     "Leite, Candadai and Izquierdo, “Reinforcement learning beyond the Bellman equation: exploring critic "
@@ -15,7 +16,6 @@ CITATION = (
 )
 METHODS = {"ddpg": "DDPG", "eq": "eQ"}
 CRITIC = (20, 10)
-TASKS = ("pendulum", "Pendulum-v1", CAR, JOBS)
 VARIED = ("task", "selection", "inheritance")
 """Settings that the papers' own experiments differ in."""
 
@@ -49,11 +49,21 @@ def teaching_lead(actor: str, episodes: int) -> float | None:
     return mean_of(row[1]) - mean_of(row[0]) if row else None
 
 
+def is_papers_task(name: str) -> bool:
+    """Whether it is one of the papers' tasks, with the papers' parameters."""
+    return equivalent_name(name) in PAPERS_TASKS
+
+
+def any_on_papers_pendulum(critics: Sequence[Critic]) -> bool:
+    """If not, the published values do not appear at all."""
+    return any(equivalent_name(name) == "pendulum" for name in {critic.task.name for critic in critics})
+
+
 def follows_paper(settings: Settings) -> bool:
     """Whether a run has the settings of its method's paper, on one of that paper's tasks."""
     ours = settings.model_dump(exclude=set(INCIDENTAL))
     varied = {name: ours[name] for name in VARIED if name in ours}
-    return settings.task in TASKS and any(
+    return is_papers_task(settings.task) and any(
         ours == layered(settings.method, preset, varied).model_dump(exclude=set(INCIDENTAL))
         for preset in ("paper", "paper-code")
         if preset in settings.presets
@@ -64,7 +74,7 @@ def teaches_as_published(settings: Settings) -> bool:
     """Whether a teaching run's actors learn as those of Table 1 did."""
     paper = layered("teach", "paper")
     names = FittingSettings.model_fields.keys() - Settings.model_fields.keys()
-    return settings.task in TASKS and all(settings[name] == paper[name] for name in names)
+    return is_papers_task(settings.task) and all(settings[name] == paper[name] for name in names)
 
 
 def counterpart(critics: Sequence[Critic]) -> str:
@@ -76,5 +86,6 @@ def counterpart(critics: Sequence[Critic]) -> str:
 def _method_of(critic: Critic) -> str:
     """An import is taken at its word, which is a label of "eq" or "ddpg"."""
     if critic.method == "import":
-        return critic.group.removesuffix(IMPORTED).lower() if critic.layout.widths[1:-1] == CRITIC else ""
+        alike = critic.layout.widths[1:-1] == CRITIC and is_papers_task(critic.task.name)
+        return critic.group.removesuffix(IMPORTED).lower() if alike else ""
     return critic.method if critic.settings and follows_paper(critic.settings) else ""

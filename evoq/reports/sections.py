@@ -11,13 +11,15 @@ import numpy as np
 
 from evoq.analysis.analysis import CONTROLS, PUBLISHED, Analysis
 from evoq.analysis.critics import USUAL_DISCOUNT, Critic
+from evoq.analysis.dimensions import MAY_NOT_EXIST, dimensions_of
 from evoq.analysis.groups import settings_of
 from evoq.analysis.maps import describe_held, on_common_axes
 from evoq.analysis.measures import MEASURES
 from evoq.analysis.optimal import TrueCritic
 from evoq.analysis.results import Result
-from evoq.analysis.space import dimensions_of
+from evoq.analysis.space import space_of
 from evoq.analysis.statistics import RELABELLINGS, estimate, known
+from evoq.analysis.tasks import equivalent_name
 from evoq.analysis.teaching import TeachingResult, differences
 from evoq.config.words import as_typed, duration, score
 from evoq.reports import figures, neat, published, tables
@@ -69,8 +71,8 @@ def scores(data: ReportData) -> Iterator[Block]:
     header = ["group", "task", "n", "held out, mean ± SD", "95% interval", "median", "best", "fitness"]
     yield Table("Champions", header, rows, 2)
     cases = [
-        ((task,), differences({group: held_out[group] for group in groups if tasks[group] == task}))
-        for task in dict.fromkeys(tasks.values())
+        ((task,), differences({g: held_out[g] for g in groups if equivalent_name(tasks[g]) == task}))
+        for task in dict.fromkeys(map(equivalent_name, tasks.values()))
     ]
     yield tables.differences("Tests on held-out scores", ["task"], cases)
     costs = [[group, *_cost(results)] for group, results in groups.items()]
@@ -125,8 +127,13 @@ def maps(data: ReportData) -> Iterator[Block]:
     state = describe_held(dict(zip(dimensions.states, dimensions.usual, strict=False)), most=MOST_HELD)
     shown, about = typical, f" What a map neither spans nor names is held at one visited state: {state}."
     if analysis.on_pendulum:
-        shown = [*typical, TrueCritic.beside(replace(typical[0], discount=discount))]
+        pendulums = {space_of(critic.task): critic for critic in typical}.values()
+        shown = [*typical, *(TrueCritic.beside(replace(each, discount=discount)) for each in pendulums)]
         about = " The true Q is from value iteration. θ = 0 is upright, and the torque is twice the action a."
+    if len(dimensions.actions) > 1:
+        about += " Maps are along the first action, with each other one at the middle of its range."
+    if not dimensions.exist:
+        about += f" {MAY_NOT_EXIST}"
     yield Heading("Maps")
     if len(members) > MOST_PICTURED:
         about += f" Only the first {MOST_PICTURED} groups are shown."
@@ -138,7 +145,7 @@ def maps(data: ReportData) -> Iterator[Block]:
     }.items():
         yield Figure(f"maps-{kind}", caption, partial(figures.slices, shown, kind))
     caption = "Greedy actions: the best action in each state."
-    if typical[0].task.observations > 1:
+    if len(dimensions.states) > 1:
         yield Figure("maps-greedy", caption, partial(figures.greedy_actions, shown))
     yield tables.ranges(analysis)
 
@@ -174,9 +181,10 @@ def truth(data: ReportData) -> Iterator[Block]:
         return
     yield Heading("How near the truth they are")
     yield (
-        f"A critic is held to the discount that it was trained with, or else to {USUAL_DISCOUNT}. Right "
-        "sign is the share of the map where its training signal pushes as the true one does, and regret is "
-        "what its greedy action loses in true Q. Q(s, a) - γ max Q(s′, ·) is the reward that it implies. "
+        "A critic is held to its own pendulum, and to the discount that it was trained with, or else to "
+        f"{USUAL_DISCOUNT}. Right sign is the share of the map where its training signal pushes as the true "
+        "one does, and regret is what its greedy action loses in true Q. Q(s, a) - γ max Q(s′, ·) is the "
+        "reward that it implies. "
         "Over the states that it visited, the Bellman residual is that reward's RMS error, and r is its "
         "correlation with the real one."
     )

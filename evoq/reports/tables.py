@@ -7,7 +7,6 @@ import numpy as np
 from evoq.analysis.analysis import PUBLISHED, Analysis
 from evoq.analysis.measures import MEASURES
 from evoq.analysis.similarity import Pairs
-from evoq.analysis.space import is_pendulum
 from evoq.analysis.statistics import Estimate
 from evoq.analysis.teaching import Difference, Period, TeachingResult
 from evoq.config.words import score
@@ -59,7 +58,8 @@ def similarity_tables(analysis: Analysis, tested: Iterable[str]) -> list[Table]:
 
 def correlations(analysis: Analysis, measure: str) -> Table:
     """Table 2 or 3. A published value with no counterpart here gets a row of its own."""
-    found, paper = analysis.measures[measure], published.CORRELATIONS[measure] if analysis.on_pendulum else {}
+    found = analysis.measures[measure]
+    paper = published.CORRELATIONS[measure] if published.any_on_papers_pendulum(analysis.critics) else {}
     methods = {
         group: published.counterpart([analysis.critics[n] for n in numbers])
         for group, numbers in analysis.members.items()
@@ -118,7 +118,7 @@ def ranges(analysis: Analysis) -> Table:
             ends = (np.array([(m[f"{q}_min"], m[f"{q}_max"]) for m in own], float) for q in PUBLISHED)
             spans = (span(each.min(), each.max(), score) for each in ends)
             rows.append([group, *spans, score(magnitudes[group].mean)])
-    paper = published.RANGES if analysis.on_pendulum else {}
+    paper = published.RANGES if published.any_on_papers_pendulum(analysis.critics) else {}
     rows += [[f"the paper: {published.METHODS[method]}", *row] for method, row in paper.items()]
     return Table("Ranges over the map", ["critics", "Q", "training signal", "signal's mean magnitude"], rows)
 
@@ -148,7 +148,7 @@ def teaching(taught: TeachingResult) -> list[Table]:
     Otherwise they follow as a table of their own.
     """
     periods, alike = taught.periods(), published.teaches_as_published(taught.settings)
-    table_1 = published.TEACHING if is_pendulum(taught.critics[0].task) else {}
+    table_1 = published.TEACHING if published.any_on_papers_pendulum(taught.critics) else {}
     paper, apart = (table_1, {}) if alike else ({}, table_1)
     methods = list(published.METHODS.values()) if paper else []
     measured = {(period.actor, period.episodes): _starred(period) for period in periods}

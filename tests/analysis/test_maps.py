@@ -144,14 +144,14 @@ def test_map_explains_itself(cli, save, imported, weights):
     cli("map", "a", "--omega", 9).refused("-8 to 8")
     cli("map", "a", "--omega", "nan").refused("-8 to 8")
     cli("map", "young").refused("no champion yet")
-    assert cli("map", "elsewhere", "--y", "ω", "--hold", "a=1").out.startswith("elsewhere: Q at sin θ = ")
+    assert cli("map", "elsewhere", "--y", "ω", "--hold", "a=1").out.startswith("elsewhere: Q at torque = 1")
     cli("map", "a", "--hold", "omega").refused("DIM=VALUE")
 
 
 @pytest.fixture
 def arm():
     """A critic of a task with three observations, one of them unbounded, and two actions."""
-    task = TaskInfo("Arm-v0", ("x0", "x1", "x2"), (0, -2, -3e38), (1, 2, 3e38), (0, 0), (1, 1), horizon=9)
+    task = TaskInfo("Arm-v0", ("x0", "x1", "x2"), (0, -2, -3e38), (1, 2, 3e38), (0, -4), (1, 4), horizon=9)
     layout, rng = Layout.critic(3, (12, 9), 2), np.random.default_rng(0)
     visited = np.float32([[0.1, 0, 5], [0.2, 1, 6], [0.9, 1, 9]])
     return Critic("arm", "arm", task, layout, rng.normal(size=layout.size).astype(np.float32), visited)
@@ -161,13 +161,14 @@ def arm():
 def test_any_two_dimensions_agree_with_autograd(arm, x, y):
     cut = Cut(x, y, action="a1", holds={"x1": -1.5})
     drawn = {kind: picture(arm, kind, columns=5, rows=4, cut=cut) for kind in ("q", "signal", "advantage")}
-    at = {"x0": 0.2, "x1": -1.5, "x2": 6.0, "a0": 0.0, "a1": 0.0}
+    at = {"x0": 0.2, "x1": -1.5, "x2": 6.0, "a0": 0.5, "a1": 0.0}
     assert {axis.word: value for axis, value in drawn["q"].held.items()} == pytest.approx(
         {name: value for name, value in at.items() if name not in (x, y)}
     )
     at |= {x: drawn["q"].x.points[3], y: drawn["q"].y.points[1]}
     point = torch.tensor([list(at.values())], dtype=torch.float64, requires_grad=True)
-    q = q_value(arm.layout, torch.tensor(arm.weights).double(), point[:, :3], point[:, 3:])
+    actions = (point[:, 3:] - torch.tensor([0.5, 0.0])) / torch.tensor([0.5, 4.0])
+    q = q_value(arm.layout, torch.tensor(arm.weights).double(), point[:, :3], actions)
     assert drawn["q"].values[1, 3] == pytest.approx(q.item(), abs=1e-5)
     assert drawn["signal"].values[1, 3] == pytest.approx(torch.autograd.grad(q, point)[0][0, 4].item())
     assert np.abs(drawn["advantage"].values).max() > 0

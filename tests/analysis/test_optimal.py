@@ -7,7 +7,6 @@ from evoq.analysis.critics import critics_of
 from evoq.analysis.measures import measure_critics
 from evoq.analysis.optimal import TrueCritic, solve
 from evoq.analysis.space import PENDULUM
-from evoq.tasks.catalogue import open_task
 
 STARTS = np.array(
     [(theta, omega) for theta in np.linspace(-np.pi, np.pi, 20) for omega in np.linspace(-1, 1, 5)]
@@ -15,7 +14,7 @@ STARTS = np.array(
 
 
 def test_the_controller_is_near_the_best_known():
-    returns, seen = solve(PENDULUM, 0.99).play(open_task("pendulum"), STARTS)
+    returns, seen = solve(PENDULUM, 0.99).play(STARTS, 200)
     assert -145 < returns.mean() < -142  # a 400 × 401 grid gives -142.9
     assert (seen[:, -1, 0] > 0.999).all()
 

@@ -73,6 +73,7 @@ POLE = replace(
     PENDULUM,
     name="CartPole-v1",
     observation_names=("x0", "x1", "x2"),
+    action_names=(),
     action_low=(),
     action_high=(),
     n_actions=2,

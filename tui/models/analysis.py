@@ -11,6 +11,7 @@ from rich.text import Text
 
 from evoq.analysis.analysis import PUBLISHED, Analysis, analyze
 from evoq.analysis.groups import Labels, members_of
+from evoq.analysis.heatmap import shorten
 from evoq.analysis.measures import MEASURES
 from evoq.analysis.palette import Scale
 from evoq.analysis.similarity import Clusters
@@ -19,7 +20,6 @@ from tui.library import Entry
 from tui.terminal import MUTED, plain, spell
 from tui.widgets.figure import Axis
 from tui.widgets.heatmap import Grid
-from tui.widgets.table import shorten
 
 TREE_WIDTH = 30
 MOST_LEAVES = 200

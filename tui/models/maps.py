@@ -10,6 +10,7 @@ import numpy as np
 
 from evoq.analysis import neat, space
 from evoq.analysis.critics import Critic, critics_of, snapshot_of
+from evoq.analysis.dimensions import Dimensions, dimensions_of
 from evoq.analysis.maps import KINDS, Cut, Picture, describe_held, on_common_axes, parse_holds, picture
 from evoq.analysis.palette import Scale
 from evoq.analysis.results import UNREADABLE
@@ -25,7 +26,7 @@ ROWS, COLUMNS = 81, 201
 SLICES = 16
 """Steps over the range of the dimension that is held. For the pendulum's ω, each is 1."""
 
-_QUANTITIES = {"q": "Q", "signal": "dQ/da", "advantage": "A", "greedy": "a", "value": "V"}
+_QUANTITIES = {"q": "Q", "signal": "dQ/da", "advantage": "A", "value": "V"}
 
 
 class CriticRef(NamedTuple):
@@ -52,7 +53,7 @@ class Plane(NamedTuple):
     """What a panel was drawn from, and the words for its axes."""
 
     critic: Critic
-    dimensions: space.Dimensions
+    dimensions: Dimensions
     x: str
     y: str
     title: str
@@ -120,7 +121,7 @@ def _load(ref: CriticRef, moment: float | None) -> _Loaded | Panel:
 
 def _panel(loaded: _Loaded, critic: Critic, view: View) -> Panel:
     _, title, moments = loaded
-    dimensions = space.dimensions_of(critic.task, critic.visited)
+    dimensions = dimensions_of(critic.task, critic.visited)
     try:
         drawn = _picture(critic, dimensions, view)
     except Exception as error:
@@ -128,12 +129,16 @@ def _panel(loaded: _Loaded, critic: Critic, view: View) -> Panel:
     held = dict(sorted(drawn.held.items(), key=lambda pair: pair[0].word not in view.cut.holds))
     described = describe_held(held, most=2 if len(held) < 3 else 1)
     plane = Plane(critic, dimensions, drawn.x.word, drawn.y.word, drawn.kind.title, described)
-    scale, quantity = Scale.fitting(drawn.values, drawn.kind.signed), _QUANTITIES[view.kind]
-    grid = Grid(title, drawn.values, _axis(drawn.x), _axis(drawn.y), scale, quantity)
+    scale, quantity = (
+        Scale.fitting(drawn.values, drawn.kind.signed),
+        _QUANTITIES.get(view.kind, drawn.action.symbol),
+    )
+    note = "" if drawn.exist else "states may not exist"
+    grid = Grid(title, drawn.values, _axis(drawn.x), _axis(drawn.y), scale, quantity, note)
     return Panel(title, grid, moments, plane)
 
 
-def _picture(critic: Critic, dimensions: space.Dimensions, view: View) -> Picture:
+def _picture(critic: Critic, dimensions: Dimensions, view: View) -> Picture:
     """Whatever of the cut does not suit this task or this kind of map takes its usual choice."""
     cut, spanned = view.cut, [axis.word for axis in spannable(dimensions, view)]
     action = cut.action if cut.action in [axis.word for axis in dimensions.actions] else None
@@ -146,7 +151,7 @@ def _picture(critic: Critic, dimensions: space.Dimensions, view: View) -> Pictur
     return picture(critic, view.kind, columns=COLUMNS, rows=ROWS, cut=replace(cut, holds=holds))
 
 
-def spannable(dimensions: space.Dimensions, view: View) -> list[space.Axis]:
+def spannable(dimensions: Dimensions, view: View) -> list[space.Axis]:
     """The dimensions that this kind of map can have as axes."""
     actions = dimensions.actions
     swept = next((axis for axis in actions if axis.word == view.cut.action), actions[0])

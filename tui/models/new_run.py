@@ -71,7 +71,7 @@ class Draft:
             except Mistake as error:
                 if not valid:
                     raise
-                name = next(name for name in [*error.fields, *reversed(valid)] if name in valid)
+                name = next(name for name in [*error.fields, "task", *valid] if name in valid)
                 problems[name] = str(error)
                 del valid[name]
 

@@ -7,6 +7,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.screen import ModalScreen
+from textual.widget import Widget
 from textual.widgets import Static
 
 from tui.background import reason
@@ -62,7 +63,7 @@ class Ask(Dialog[Any]):
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "accept", "accept", priority=True)]
 
-    def __init__(self, heading: str, fields: Sequence[Field], accept: Callable[[Typed], Any]) -> None:
+    def __init__(self, heading: str, fields: Sequence[Widget], accept: Callable[[Typed], Any]) -> None:
         """`accept` takes the text of each field by name, and gives the window's result or raises."""
         super().__init__(heading)
         self.fields, self.accept = fields, accept

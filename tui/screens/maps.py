@@ -35,7 +35,7 @@ def _coordinate(axis: Axis, value: float) -> str:
 
 
 class Maps(Timeline):
-    """What a critic makes of each angle θ (0 is upright) and action a, at one speed ω.
+    """A critic's Q over two dimensions of its task, such as the pendulum's angle θ (0 is upright) and action.
 
     The training signal dQ/da is what it teaches: where positive, push harder. Marked runs stand side by side.
     """
@@ -199,21 +199,20 @@ class Maps(Timeline):
             return
         cut, dimensions = self.view.cut, plane.dimensions
         words, actions = ([axis.word for axis in some] for some in (dimensions.axes, dimensions.actions))
-        states = words[: len(dimensions.states)]
-        choices = ", ".join(", ".join(s) if len(s) < 4 else f"{s[0]} to {s[-1]}" for s in (states, actions))
         holds = " ".join(f"{word}={value:g}" for word, value in cut.holds.items() if word in words)
         fields = [
             TextField(key, about, now if now in among else "", among)
             for key, about, now, among in (
-                ("x", f"Across: {choices}.", cut.x or "", words),
+                ("x", "Across.", cut.x or "", words),
                 ("y", "Up. Empty is the usual choice.", cut.y or "", words),
                 ("action", "The one that dQ/da is along.", cut.action or "", actions),
             )
             if key != "action" or len(actions) > 1
         ]
         fields.append(TextField("hold", "DIM=VALUE ...: what is held.", holds))
+        choices = Static(plain(f" Choose from {dimensions.choices}.", MUTED))
         accept = partial(maps.typed_cut, plane, self.view.kind)
-        self.app.push_screen(Ask("Dimensions", fields, accept), self._cut)
+        self.app.push_screen(Ask("Dimensions", [*fields, choices], accept), self._cut)
 
     def action_turn(self, by: int) -> None:
         self.first += by * self.count

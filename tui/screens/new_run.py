@@ -117,7 +117,8 @@ class NewRun(Page):
             typed = TextField(name, "", suggestions=suggestions)
             self._made[name, choices] = ChoiceField(name, "", choices) if choices else typed
         field = self._made[name, choices]
-        field.about = f"{', '.join(TASKS)} or a Gymnasium id." if name == "task" else spec.description or ""
+        tasks = f"{', '.join(TASKS)}, module:Task or a Gymnasium id."
+        field.about = tasks if name == "task" else spec.description or ""
         field.put(self.draft.typed.get(name, ""))
         return field
 

@@ -9,22 +9,21 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
 from textual.widgets import Static
 
-from evoq.tasks.base import held_out_states
-from evoq.tasks.catalogue import open_task
+from evoq.analysis.space import held_out_angles_and_speeds
 from tui.background import Loader
-from tui.episode import Episodes, play
 from tui.library import Entry
+from tui.models.playback import Trajectories, play
 from tui.screens.dialogs import Dialog
 from tui.terminal import plain
 from tui.widgets.chart import Chart, Plot, Series
 from tui.widgets.pendulum import PendulumView
 
 STEP_SECONDS = 0.05
-STARTS = np.vstack([[np.pi, 0.0], held_out_states(open_task("pendulum"))[:19]])
+STARTS = np.vstack([[np.pi, 0.0], held_out_angles_and_speeds()[:19]])
 
 
 class Playback(Dialog[None]):
-    """The champion's actor, in real time and without noise: first from hanging, then from held-out starts."""
+    """The champion's actor, in real time and without noise, from hanging and then from held-out states."""
 
     CSS_PATH = "playback.tcss"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -41,7 +40,8 @@ class Playback(Dialog[None]):
     def __init__(self, entry: Entry) -> None:
         super().__init__(f"The actor of {entry.name}")
         self.entry, self.start, self.step, self.playing = entry, 0, 0, False
-        self.episodes: Episodes | None = None
+        self.last = 0
+        self.episodes: Trajectories | None = None
         self.pendulum, self.status = PendulumView(), Static(classes="line")
         self.charts = {"Angle θ": Chart(), "Speed ω": Chart(), "Action a": Chart()}
 
@@ -57,18 +57,20 @@ class Playback(Dialog[None]):
         self.query_one("#charts").display = False
         self.pendulum.say(message)
 
-    def _loaded(self, episodes: Episodes) -> None:
-        self.episodes = episodes
+    def _loaded(self, episodes: Trajectories) -> None:
+        self.episodes, self.last = episodes, len(episodes.reward) - 1
+        if episodes.task != "pendulum":
+            self.query_one("#window").border_title = plain(f"{self.heading}, on {episodes.task}")
         self.action_start(0)
 
     def action_start(self, by: int) -> None:
         if self.episodes:
             self.start = (self.start + by) % len(STARTS)
-            for ink, ((title, chart), values) in enumerate(
-                zip(self.charts.items(), self.episodes, strict=False)
-            ):
-                steps = np.arange(1.0, len(values) + 1)
-                chart.show(Plot(title, "step", [Series(title, steps, values[:, self.start], 2 - ink)]))
+            steps = np.arange(1.0, self.last + 2)
+            for n, (title, chart) in enumerate(self.charts.items()):
+                chart.show(
+                    Plot(title, "step", [Series(title, steps, self.episodes[:3][n][:, self.start], 2 - n)])
+                )
             self._go_to(0)
             self._play(True)
 
@@ -79,12 +81,12 @@ class Playback(Dialog[None]):
     def _tick(self) -> None:
         if self.playing:
             self._go_to(self.step + 1)
-            self._play(self.step < open_task("pendulum").info.horizon - 1)
+            self._play(self.step < self.last)
 
     def _go_to(self, step: int) -> None:
         if self.episodes:
-            self.step = min(max(step, 0), open_task("pendulum").info.horizon - 1)
-            theta, omega, action, _ = (values[self.step, self.start] for values in self.episodes)
+            self.step = min(max(step, 0), self.last)
+            theta, omega, action = (values[self.step, self.start] for values in self.episodes[:3])
             rewards = self.episodes.reward[:, self.start]
             self.pendulum.show(theta, action)
             for chart in self.charts.values():
@@ -95,7 +97,7 @@ class Playback(Dialog[None]):
             self.status.update(plain(f"{where}  {state}  {total}"), layout=False)
 
     def action_pause(self) -> None:
-        if self.step == open_task("pendulum").info.horizon - 1:
+        if self.step == self.last:
             self.action_start(0)
         else:
             self._play(not self.playing)

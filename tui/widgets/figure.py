@@ -14,9 +14,10 @@ from textual.geometry import Region, Size
 from textual.strip import Strip
 from textual.widget import Widget
 
-from evoq.analysis.heatmap import Segments
+from evoq.analysis.heatmap import Segments, shorten
 from tui.terminal import MUTED, plain, spell
 
+LONGEST_NAME = 14
 FAINT = Style.parse(MUTED)
 
 
@@ -128,8 +129,8 @@ class Figure(Widget):
     def margin(self, ticks: dict[int, str], rows: int, name: str = "") -> list[Segments]:
         """The left margin of each row, from the top. `ticks` count from the bottom."""
         labels = [spell(ticks.get(row, "")) for row in reversed(range(rows))]
-        width, name = max(map(cell_len, labels), default=0), spell(name)
-        names = [(name if row == (rows - 1) // 2 else "").ljust(len(name)) for row in range(rows)]
+        width, name = max(map(cell_len, labels), default=0), _name(name)
+        names = [name if row == (rows - 1) // 2 else " " * cell_len(name) for row in range(rows)]
         return [
             [Segment(name), Segment(" " * (width - cell_len(label)) + label + ("┤" if label else "│"), FAINT)]
             for name, label in zip(names, labels, strict=True)
@@ -137,13 +138,17 @@ class Figure(Widget):
 
     def ruler(self, axis: Axis, indent: int, cells: int, name: str = "") -> Segments:
         """The line under a picture. Labels that would touch are left out."""
-        line, end = (name := spell(name)), indent + cells
+        line, end = (name := _name(name)), indent + cells
         for cell, text in sorted(axis.ticks(cells, 7 if cells < 60 else 12).items()):
             label = spell(text)
             start = max(min(indent + cell - cell_len(label) // 2, end - cell_len(label)), 0)
             if start >= cell_len(line) + bool(line):
                 line += " " * (start - cell_len(line)) + label
         return [Segment(name), Segment(line[len(name) :], FAINT)]
+
+
+def _name(name: str) -> str:
+    return shorten(spell(name), LONGEST_NAME)
 
 
 def stamped(line: Strip, x: int, glyph: str, style: Style) -> Strip:

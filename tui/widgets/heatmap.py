@@ -37,6 +37,7 @@ class Grid:
     y: Axis
     scale: Scale
     quantity: str = ""
+    note: str = ""
 
 
 def _bytes(lines: list[Segments], a_colour: int) -> int:
@@ -82,7 +83,7 @@ class Heatmap(Figure):
     def show(self, grid: Grid) -> None:
         self.grid = grid
         self.point_at(self.cursor)
-        self.caption(grid.title)
+        self.caption(grid.title, grid.note)
         self.redraw()
 
     def say(self, message: str, title: str | None = None) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from operator import itemgetter
 from typing import Any, ClassVar, Generic, TypeVar
 
-from rich.cells import cell_len, set_cell_size
+from rich.cells import cell_len
 from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
@@ -16,6 +16,7 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
+from evoq.analysis.heatmap import shorten
 from tui.terminal import MUTED, spell
 
 R = TypeVar("R")
@@ -32,14 +33,6 @@ class Column(Generic[R]):
     right: bool = False
     spare: int = 0
     tight: bool = False
-
-
-def shorten(text: str, width: int) -> str:
-    """Cut from the middle, since names differ most at their ends."""
-    if cell_len(text) <= width:
-        return text
-    tail = set_cell_size(text[::-1], max(width - 1, 0) // 2)[::-1]
-    return set_cell_size(text, max(width - 1 - cell_len(tail), 0)) + "…" + tail
 
 
 def arrange(columns: Sequence[Column[R]], room: int) -> list[tuple[Column[R], int]]:

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from evoq.analysis.critics import critics_of, snapshot_of
+from evoq.analysis.dimensions import dimensions_of
 from evoq.analysis.maps import Cut, picture
-from evoq.analysis.space import dimensions_of
 from evoq.networks.layout import Layout
 from evoq.store.run import Run
 from evoq.store.writer import Checkpoint

@@ -129,6 +129,11 @@ async def test_a_gymnasium_task_shows_its_lighter_defaults(console):
         await user.sees("! unknown strategy", "--task Reacher-v5 --set strategy=cmaa")
 
 
+def test_a_task_that_cannot_be_read_is_not_blamed_on_a_later_field(runs):
+    review = Draft(runs, "eq", typed={"task": "pendulum(g=", "population": "40"}).review()
+    assert (list(review.problems), review.settings["population"]) == (["task"], 40)
+
+
 def test_each_problem_goes_to_its_field(runs):
     samples.save(runs, "a-s1")
     typed = {"population": "4", "elites": "4", "mutation": "nan", "actor": "0"}

@@ -6,12 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rich.cells import cell_len
 
-from evoq.analysis.heatmap import half_blocks
+from evoq.analysis.heatmap import half_blocks, shorten
 from evoq.analysis.palette import Scale, palette
 from tui.widgets.chart import Plot, Series, extremes
 from tui.widgets.figure import Axis
 from tui.widgets.heatmap import Grid
-from tui.widgets.table import shorten
 
 quick = settings(derandomize=True, deadline=None, max_examples=60, database=None)
 amounts = st.floats(-1e30, 1e30)
