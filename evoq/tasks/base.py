@@ -254,9 +254,10 @@ def random_draws(task: Environment, count: int, rng: np.random.Generator) -> lis
     return task.draws(rng.random((count, task.family.dimensions)))
 
 
-def held_out_states(task: Environment, count: int = HELD_OUT) -> Doubles:
+def held_out_states(task: Environment, count: int = 0) -> Doubles:
     """The initial states that score every run's champion. They must never change between versions."""
-    return np.ascontiguousarray(task.initial_states(_kronecker(count, task.uniforms)), np.float64)
+    uniform = _kronecker(count or HELD_OUT, task.uniforms)
+    return np.ascontiguousarray(task.initial_states(uniform), np.float64)
 
 
 def held_out_draws(task: Environment) -> list[tuple[Environment, Doubles]]:
