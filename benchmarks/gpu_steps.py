@@ -22,7 +22,7 @@ def sizes(method: str, device: str) -> dict[str, object]:
 
 
 def ours(method: str, device: str) -> dict[str, Any]:
-    """The time is `seconds.train`: capturing graphs, assessing and saving count, and compiling does not."""
+    """The time is `seconds.train`: capturing graphs, evaluating and saving count, and compiling does not."""
     settings = sizes(method, device) | ({"generations": 2} if method == "eq" else {})
     backend = "numba" if device == "cpu" else "triton"
     run = train(method, "--preset", "paper", "--device", device, "--backend", backend, **settings).json
@@ -32,7 +32,7 @@ def ours(method: str, device: str) -> dict[str, Any]:
         "us_per_update": 1e6 * run["seconds"]["train"] / run["updates"],
         "backend": run["backend"],
         "device": run["device"],
-        "cards": [gpu._asdict() for gpu in gpus()],
+        "gpus": [gpu._asdict() for gpu in gpus()],
         "run": run,
     }
 

@@ -31,7 +31,7 @@ TRIAL_EPISODES = 3
 
 
 def ours(case: Case) -> float:
-    """Microseconds an update, with assessment and saving: the best of three runs."""
+    """Microseconds an update, with evaluation and saving: the best of three runs."""
     length = {"generations": case.generations} if case.method == "eq" else {}
     settings = {"actor": case.actor, "population": case.population, "episodes": case.episodes, **length}
     options = "--preset", "paper", "--device", "cpu", "--backend", "numba"

@@ -1,4 +1,4 @@
-"""Triton's cache with a checksum for each file, so that a damaged kernel is compiled again and never loaded."""
+"""Adds a checksum to each file of Triton's cache, so that a damaged kernel is compiled again."""
 
 import zlib
 from pathlib import Path

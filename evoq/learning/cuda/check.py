@@ -1,4 +1,4 @@
-"""The start-up check, as a run sees it. It has a process of its own, so a crash there spoils nothing here."""
+"""Runs the start-up check in a child process, so that a crash there does not harm the run."""
 
 import os
 import pickle
@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from evoq.errors import Failure
 from evoq.jit import OnTick
-from evoq.learning.cuda.short_task import short_task
+from evoq.learning.cuda.short_task import ShortTask
 from evoq.learning.cuda.toolchain import choose_cache
 from evoq.learning.spec import LearnerSpec
 from evoq.tasks.base import Environment
@@ -22,12 +22,12 @@ TICK_SECONDS = 0.2
 
 
 def verify(spec: LearnerSpec, task: Environment, device: str, on_tick: OnTick = lambda: None) -> None:
-    """Raise Failure unless `spec`'s kernels compile, repeat their bits and agree with the reference.
+    """Raise Failure unless `spec`'s kernels compile, are deterministic and agree with the reference.
 
     The compiled kernels are left in this process's cache. `on_tick` may raise, which ends the check.
     """
     choose_cache()
-    request = pickle.dumps((os.getpid(), spec, short_task(spec, task), device))
+    request = pickle.dumps((os.getpid(), spec, ShortTask(task, spec), device))
     if fault := _ask_child(request, on_tick):
         raise Failure(f"The Triton kernels failed their check on {device} ({fault})")
 
@@ -57,7 +57,7 @@ def _ask_child(request: bytes, on_tick: OnTick) -> str | None:
 
 
 def _wait(child: subprocess.Popen[bytes], on_tick: OnTick) -> int | None:
-    """The exit status, or None if the child hung. Neither it nor its compilers outlive this call."""
+    """Give the exit status, or None if the child hung. Neither it nor its compilers outlive this call."""
     try:
         # Waits are counted rather than timed, so a job that was suspended does not seem to have hung.
         for _ in range(round(HUNG_SECONDS / TICK_SECONDS)):
@@ -68,5 +68,5 @@ def _wait(child: subprocess.Popen[bytes], on_tick: OnTick) -> int | None:
     finally:
         if child.returncode is None:
             os.killpg(child.pid, signal.SIGKILL)
-            with suppress(subprocess.TimeoutExpired):  # a stuck driver can hold even a killed process
+            with suppress(subprocess.TimeoutExpired):  # A stuck driver can hold even a killed process.
                 child.wait(2)

@@ -1,5 +1,6 @@
-"""A population that learns in Triton kernels, on a GPU or in Triton's interpreter."""
+"""The learner whose population trains in Triton kernels, on a GPU or in Triton's interpreter."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,23 +10,20 @@ from torch import Tensor
 
 from evoq.arrays import Array, Doubles, Floats, Integers, Mask
 from evoq.learning.cuda.cache import CheckedCache
-from evoq.learning.cuda.routine import Buffers, Routine
-from evoq.learning.cuda.schedule import TRIAL_BLOCK, Storage, Training, Trial
-from evoq.learning.cuda.stages import WINDOW, World, blocks
+from evoq.learning.cuda.graph_runner import Buffers, GraphRunner
+from evoq.learning.cuda.schedule import EVALUATION_BLOCK, Evaluation, Schedule, Storage, Training
+from evoq.learning.cuda.stages import ENDED, RETURN, WINDOW, EnvState, blocks
 from evoq.learning.cuda.toolchain import choose_cache
 from evoq.learning.learner import Draws, FusedLearner
 from evoq.learning.spec import LearnerSpec, adam_corrections
 from evoq.learning.tensors import TensorLearner
 from evoq.tasks.base import Dynamics, Environment
 
-TICK_WORK = 2**31
-"""Weights times blocks of rows between pulses: 100 steps of the paper's population."""
+WINDOW_WORK = 2**31
+"""The most work in a window, in weights times blocks of rows. It is 100 steps of the paper's population."""
 
-TRIAL_NUMBERS = 2**25
-"""Assessment takes its starts in turns once its sheets would pass this size, 128 MiB."""
-
-RETURN, ENDED = -2, -1
-"""The last two rows of a world."""
+EVALUATION_NUMBERS = 2**25
+"""Evaluation takes its episodes in chunks once their activations would pass this size, 128 MiB."""
 
 
 def has_tf32(device: torch.device) -> bool:
@@ -34,24 +32,22 @@ def has_tf32(device: torch.device) -> bool:
 
 
 class TritonLearner(TensorLearner, FusedLearner):
+    recorded_actions: list[tuple[Floats, Mask]] | None = None
+    """While this is a list, each step adds its actions [members, n, actions] and which of them were taken."""
+
     def __init__(self, spec: LearnerSpec, device: str = "cuda") -> None:
         choose_cache()
         triton.knobs.cache.manager_class = triton.knobs.cache.manager_class or CheckedCache
         super().__init__(spec, device)
-        self.recorded_actions: list[tuple[Floats, Mask]] | None = None
-        """While this is a list, each step adds its actions [members, n, actions] and which [members, n] count."""
-        self._trial = Trial(spec, has_tf32(self.device))
-        self._buffers = self._allocate()
-        self._living: dict[Dynamics, Routine] = {}
-        self._trials: dict[tuple[Dynamics | None, int], Routine] = {}
-        if spec.critic.size:  # Without a critic, the learner only acts.
-            self._training = Training(spec, has_tf32(self.device))
-            sheets = self._new(spec.members, 1, self._training.sheet.features, self._training.sheet.pitch)
-            sheets[:, :, self._training.ascent, : spec.batch] = -1 / spec.batch
-            self._learning = Routine(self._training.learn(), self._buffers._replace(sheets=sheets))
+        self._evaluation, self._buffers = Evaluation(spec, has_tf32(self.device)), self._allocate()
+        self._runners: dict[tuple[Schedule, Dynamics | None, int], GraphRunner] = {}
+
+    @cached_property
+    def _training(self) -> Training:
+        return Training(self.spec, has_tf32(self.device))
 
     def _zeros(self, name: str, shape: tuple[int, ...]) -> Tensor:
-        """A placeholder, which `_allocate` replaces."""
+        """This is a placeholder, which `_allocate` replaces."""
         return torch.empty(shape, device="meta")
 
     def _to_host(self, array: Any) -> Array:
@@ -61,7 +57,7 @@ class TritonLearner(TensorLearner, FusedLearner):
         return torch.zeros(shape, dtype=dtype, device=self.device)
 
     def _allocate(self) -> Buffers:
-        """The kernel's arrays. `self.arrays` become views of them."""
+        """Make the arrays that all launches share. `self.arrays` become views of them."""
         spec, members, storage = self.spec, self.spec.members, Storage(self.spec)
         networks = self._new(members, storage.size)
         for name, offset in storage.offset.items():
@@ -77,25 +73,23 @@ class TritonLearner(TensorLearner, FusedLearner):
             replay_indices=self._new(members, WINDOW, spec.batch, dtype=torch.int32),
             smoothing=self._new(members, WINDOW, spec.batch, spec.actions) if spec.smoothed else self._new(1),
             corrections=self._to_device(adam_corrections().astype(np.float32)),
-            sheets=self._new(1),
-            worlds=self._new(1, dtype=torch.float64),
+            activations=self._new(1),
+            envs=self._new(1, dtype=torch.float64),
         )
 
     def prepare(self, task: Environment) -> None:
-        self._buffers.cursors.zero_()  # no member is active, so nothing learns
-        self._trial_routine(task if task.dynamics else None, 1).run(1)
-        if self.spec.critic.size:
-            (self._lifetime(task) if task.dynamics else self._learning).run(1)
+        self._buffers.cursors.zero_()  # No member is active, so nothing learns.
+        for schedule in [self._evaluation, self._training] if self.spec.critic.size else [self._evaluation]:
+            self._runner(schedule, task).run(1)
 
     def act(self, observations: Floats) -> Floats:
         members, count, size = observations.shape
-        routine = self._trial_routine(None, count)
-        sheets = routine.buffers.sheets
-        actions = np.empty((members, count, self.spec.actions), np.float32)
-        for turn in _turns(count, sheets.shape[1] * TRIAL_BLOCK):
-            sheets[:, :, :size] = self._to_device(_in_blocks(observations[:, turn], sheets.shape[1]))
-            routine.run(1)
-            actions[:, turn] = self._actions(routine, self._trial.actions)[:, : turn.stop - turn.start]
+        groups, actions = self._groups(count), np.empty((members, count, self.spec.actions), np.float32)
+        runner = self._runner(self._evaluation, None, groups)
+        for first, width in _chunks(count, groups * EVALUATION_BLOCK):
+            runner.buffers.activations[:, :, :size] = self._in_groups(observations[:, first:], groups)
+            runner.run(1)
+            actions[:, first : first + width] = self._actions(self._evaluation, runner)[:, :width]
         if self.recorded_actions is not None:
             self.recorded_actions.append((actions, np.ones((members, count), bool)))
         return actions
@@ -103,125 +97,107 @@ class TritonLearner(TensorLearner, FusedLearner):
     def learn(self, rows: Floats, active: Mask, draws: Draws, step: int) -> None:
         slots = self.steps[active] % self.spec.capacity
         self.arrays["replay"][np.flatnonzero(active), slots] = self._to_device(rows[active])
-        self._cue(draws, np.full(len(active), step), 1, active)
-        self._learning.run(1)
+        self._upload(draws, np.full(len(active), step), 1, active)
+        self._runner(self._training).run(1)
         self.steps += active
 
     def train(self, task: Environment, initial_states: Doubles, draws: Draws) -> Doubles:
-        """The members begin each episode together, and one whose episode terminates waits for the others."""
-        assert task.dynamics
-        spec, routine, horizon, before = self.spec, self._lifetime(task), task.info.horizon, self.steps.copy()
-        worlds, openings = routine.buffers.worlds[:, 0, :, 0], self._to_device(_openings(initial_states))
+        """The members begin each episode together, so one whose episode terminates waits for the others."""
+        spec, layout, horizon = self.spec, self._training.layout, task.info.horizon
+        runner, before = self._runner(self._training, task), self.steps.copy()
+        terminates = task.dynamics is not None and task.dynamics.terminates
+        envs, initial_envs = runner.buffers.envs[:, 0, :, 0], self._to_device(_initial_envs(initial_states))
         returns = self._new(*initial_states.shape[:2], dtype=torch.float64)
-        sheet, weights = self._training.sheet, spec.actor.size + spec.critic.size
-        window = self._window(spec.members * weights * blocks(sheet.batch, sheet.block))
+        window = self._window((spec.actor.size + spec.critic.size) * blocks(layout.batch, layout.block))
         for episode in range(initial_states.shape[1]):
-            worlds.copy_(openings[:, episode])
+            envs.copy_(initial_envs[:, episode])
             active = np.ones(spec.members, bool)
-            for turn in _turns(horizon, window):
+            for first, ticks in _chunks(horizon, window):
                 self.on_tick()
-                ticks = turn.stop - turn.start
-                self._cue(draws, self.steps - before, ticks, active, last_tick=horizon - 1 - turn.start)
-                routine.run(ticks)
+                self._upload(draws, self.steps - before, ticks, active, last_tick=horizon - 1 - first)
+                runner.run(ticks)
                 if self.recorded_actions is not None:
-                    actions = self._actions(routine, self._training.actions)[:, sheet.span, None]
+                    actions = self._actions(self._training, runner)[:, layout.span, None]
                     self.recorded_actions.append((actions, (active & (self.steps >= spec.warmup))[:, None]))
-                if task.dynamics.terminates:
-                    self.steps += self._to_host(self._buffers.cursors[:, 0])
-                    active = self._to_host(worlds[:, ENDED]) == 0
-                else:
-                    self.steps += ticks
-                if not active.any():
+                # Reading waits for the GPU, which otherwise runs while the next draws are gathered.
+                self.steps += self._to_host(self._buffers.cursors[:, 0]) if terminates else ticks
+                if terminates and not (active := self._to_host(envs[:, ENDED]) == 0).any():
                     break
-            returns[:, episode] = worlds[:, RETURN]
+            returns[:, episode] = envs[:, RETURN]
         return self._to_host(returns)
 
     def evaluate(self, task: Environment, initial_states: Doubles) -> Doubles:
-        assert task.dynamics
         members, count = self.spec.members, initial_states.shape[1]
-        routine, returns = self._trial_routine(task, count), np.empty((members, count))
-        worlds = routine.buffers.worlds
-        window = self._window(members * self.spec.actor.size * worlds.shape[1])
-        for turn in _turns(count, worlds.shape[1] * TRIAL_BLOCK):
-            worlds.copy_(self._to_device(_in_blocks(_openings(initial_states[:, turn]), worlds.shape[1])))
-            width = turn.stop - turn.start
+        groups, returns = self._groups(count), np.empty((members, count))
+        runner, initial_envs = self._runner(self._evaluation, task, groups), _initial_envs(initial_states)
+        for first, width in _chunks(count, groups * EVALUATION_BLOCK):
+            envs = runner.buffers.envs.copy_(self._in_groups(initial_envs[:, first:], groups))
             active = np.ones((members, width), bool)
-            for steps in _turns(task.info.horizon, window):
+            for _, ticks in _chunks(task.info.horizon, self._window(self.spec.actor.size * groups)):
                 self.on_tick()
-                routine.run(steps.stop - steps.start)
+                runner.run(ticks)
                 if self.recorded_actions is not None:
-                    self.recorded_actions.append(
-                        (self._actions(routine, self._trial.actions)[:, :width], active)
-                    )
-                if task.dynamics.terminates:
-                    active = self._to_host(worlds[:, :, ENDED]).reshape(members, -1)[:, :width] == 0
-                if not active.any():
+                    self.recorded_actions.append((self._actions(self._evaluation, runner)[:, :width], active))
+                if not (active := self._from_groups(envs[:, :, ENDED:])[:, :width, 0] == 0).any():
                     break
-            returns[:, turn] = self._to_host(worlds[:, :, RETURN]).reshape(members, -1)[:, :width]
+            returns[:, first : first + width] = self._from_groups(envs[:, :, RETURN:])[:, :width, 0]
         return returns
 
-    def _window(self, work: int) -> int:
-        """How many steps to queue at once, where each is so much work."""
-        return max(1, min(WINDOW, TICK_WORK // work)) if self.recorded_actions is None else 1
+    def _runner(self, schedule: Schedule, task: Environment | None = None, groups: int = 1) -> GraphRunner:
+        """Get the runner of a schedule's step, which also steps the task if that has dynamics."""
+        spec, layout, dynamics = self.spec, schedule.layout, task.dynamics if task else None
+        if (schedule, dynamics, groups) not in self._runners:
+            activations, env = self._new(spec.members, groups, layout.features, layout.pitch), None
+            if isinstance(schedule, Training):
+                activations[:, :, schedule.actor_loss_grad, : spec.batch] = -1 / spec.batch
+            buffers = self._buffers._replace(activations=activations)
+            if task and dynamics:
+                sizes = dynamics.states, len(task.family.parameters), spec.observations, spec.actions
+                env = EnvState(*sizes, schedule.episodes, dynamics.terminates)
+                envs = self._new(spec.members, groups, env.rows, env.episodes, dtype=torch.float64)
+                buffers = buffers._replace(envs=envs)
+            self._runners[schedule, dynamics, groups] = GraphRunner(schedule.launches(env), buffers, dynamics)
+        return self._runners[schedule, dynamics, groups]
 
-    def _actions(self, routine: Routine, first: int) -> Floats:
-        """A copy of the actor's latest outputs [members, columns, actions], from the feature `first` on."""
-        outputs = routine.buffers.sheets[:, :, first : first + self.spec.actions].transpose(2, 3)
-        return self._to_host(outputs).reshape(self.spec.members, -1, self.spec.actions).copy()
-
-    def _cue(self, draws: Draws, used: Integers, ticks: int, active: Mask, last_tick: int = -1) -> None:
-        """Upload the cursors, and the draws for `ticks` steps of members that have `used` so many of theirs."""
-        buffers, clock = self._buffers, self.steps + 1 - self.spec.warmup
-        stretches, tracks = np.unique(draws.tracks * draws.noise.shape[1] + used, return_inverse=True)
-        for name in (
-            ["noise", "replay_indices", "smoothing"] if self.spec.smoothed else ["noise", "replay_indices"]
-        ):
+    def _upload(self, draws: Draws, used: Integers, ticks: int, active: Mask, last_tick: int = -1) -> None:
+        """Upload the cursors and the next `ticks` draws, of which each member has `used` some number."""
+        firsts, tracks = np.unique(draws.tracks * draws.noise.shape[1] + used, return_inverse=True)
+        for name in ["noise", "replay_indices", *(["smoothing"] if self.spec.smoothed else [])]:
             values = getattr(draws, name)
-            values = values.reshape(-1, *values.shape[2:])[stretches[:, None] + np.arange(ticks)]
-            getattr(buffers, name)[: len(values), :ticks].copy_(torch.from_numpy(values))
-        cursors = np.stack(np.broadcast_arrays(active * ticks, self.steps, clock, tracks, last_tick), axis=1)
-        buffers.cursors.copy_(torch.from_numpy(cursors))
+            values = values.reshape(-1, *values.shape[2:])[firsts[:, None] + np.arange(ticks)]
+            getattr(self._buffers, name)[: len(values), :ticks].copy_(torch.from_numpy(values))
+        cursors = active * ticks, self.steps, self.steps + 1 - self.spec.warmup, tracks, last_tick
+        self._buffers.cursors.copy_(torch.from_numpy(np.stack(np.broadcast_arrays(*cursors), axis=1)))
 
-    def _world(self, task: Environment, episodes: int) -> World:
-        assert task.dynamics
-        sizes = task.dynamics.states, len(task.family.parameters), self.spec.observations, self.spec.actions
-        return World(*sizes, episodes, task.dynamics.terminates)
+    def _window(self, work: int) -> int:
+        """Choose how many steps to queue at once, given a member's work in one."""
+        most = WINDOW if self.recorded_actions is None else 1
+        return max(1, min(most, WINDOW_WORK // (self.spec.members * work)))
 
-    def _lifetime(self, task: Environment) -> Routine:
-        assert task.dynamics
-        if task.dynamics not in self._living:
-            world = self._world(task, episodes=1)
-            worlds = self._new(self.spec.members, 1, world.rows, 1, dtype=torch.float64)
-            buffers = self._learning.buffers._replace(worlds=worlds)
-            self._living[task.dynamics] = Routine(self._training.live(world), buffers, task.dynamics)
-        return self._living[task.dynamics]
+    def _groups(self, episodes: int) -> int:
+        """Choose how many groups of a member's episodes to evaluate at once."""
+        size = self.spec.members * self._evaluation.layout.features * EVALUATION_BLOCK
+        return min(blocks(episodes or 1, EVALUATION_BLOCK), max(2, EVALUATION_NUMBERS // size))
 
-    def _trial_routine(self, task: Environment | None, count: int) -> Routine:
-        """Plays `task`, or with none only acts, for up to `count` episodes a member at once."""
-        members, sheet = self.spec.members, self._trial.sheet
-        room = TRIAL_NUMBERS // (members * sheet.features * sheet.pitch)
-        dynamics, each = task.dynamics if task else None, min(blocks(count or 1, TRIAL_BLOCK), max(2, room))
-        if (dynamics, each) not in self._trials:
-            buffers = self._buffers._replace(sheets=self._new(members, each, sheet.features, sheet.pitch))
-            launches = self._trial.act()
-            if task:
-                world = self._world(task, TRIAL_BLOCK)
-                worlds = self._new(members, each, world.rows, TRIAL_BLOCK, dtype=torch.float64)
-                launches, buffers = self._trial.play(world), buffers._replace(worlds=worlds)
-            self._trials[dynamics, each] = Routine(launches, buffers, dynamics)
-        return self._trials[dynamics, each]
+    def _actions(self, schedule: Schedule, runner: GraphRunner) -> Floats:
+        first = schedule.actions
+        return self._from_groups(runner.buffers.activations[:, :, first : first + self.spec.actions])
+
+    def _in_groups(self, values: Array, groups: int) -> Tensor:
+        """Upload [members, n, k] as [members, groups, k, columns], cut or padded with its last entry."""
+        padded = values[:, np.arange(groups * EVALUATION_BLOCK).clip(max=values.shape[1] - 1)]
+        return self._to_device(padded.reshape(len(values), groups, EVALUATION_BLOCK, -1).swapaxes(2, 3))
+
+    def _from_groups(self, values: Tensor) -> Array:
+        """Download a copy of [members, groups, k, columns] as [members, n, k]."""
+        return self._to_host(values.transpose(2, 3).flatten(1, 2)).copy()
 
 
-def _turns(count: int, most: int) -> list[slice]:
-    return [slice(first, min(first + most, count)) for first in range(0, count, most)]
+def _chunks(count: int, most: int) -> list[tuple[int, int]]:
+    """Split `count` items into chunks, and give each one's first item and length."""
+    return [(first, min(most, count - first)) for first in range(0, count, most)]
 
 
-def _openings(initial_states: Doubles) -> Doubles:
-    """The world [members, n, rows] at the start of episodes from initial states [members, n, states]."""
+def _initial_envs(initial_states: Doubles) -> Doubles:
+    """Add an `EnvState`'s last two rows, as zeros, to initial states [members, n, states]."""
     return np.pad(initial_states.astype(np.float64), [(0, 0), (0, 0), (0, 2)])
-
-
-def _in_blocks(values: Array, count: int) -> Array:
-    """[members, n, k] as [members, count, k, TRIAL_BLOCK]. The last of the n fills the spare columns."""
-    padded = values[:, np.arange(count * TRIAL_BLOCK).clip(max=values.shape[1] - 1)]
-    return padded.reshape(len(values), count, TRIAL_BLOCK, -1).swapaxes(2, 3)

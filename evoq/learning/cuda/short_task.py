@@ -13,16 +13,14 @@ STATES, SEARCH_STEPS = 64, 300
 
 
 class ShortTask(Environment):
-    """The task with a short time limit. One that has no dynamics is never stepped: its episodes are made up."""
+    """A task with a short time limit. If it has no dynamics it is never stepped, and episodes are made up."""
 
     uniforms = 1
 
-    def __init__(self, task: Environment, horizon: int) -> None:
-        self.info, self.dynamics, self.family = (
-            replace(task.info, horizon=horizon),
-            task.dynamics,
-            task.family,
-        )
+    def __init__(self, task: Environment, spec: LearnerSpec) -> None:
+        # The episodes are long enough for a delayed actor to learn, and too short for chaos.
+        self.info = replace(task.info, horizon=2 + (spec.td.delay if spec.td else 1))
+        self.dynamics, self.family = task.dynamics, task.family
         rng = np.random.default_rng(0)
         if task.dynamics is None:
             self._states = rng.uniform(-1, 1, (STATES, task.info.observations))
@@ -48,11 +46,6 @@ class ShortTask(Environment):
         if self.dynamics:
             return NumpyVectorEnv(self.info, self.dynamics, states)
         return _MadeUpEnv(states, self.info.horizon)
-
-
-def short_task(spec: LearnerSpec, task: Environment) -> ShortTask:
-    """Its episodes are long enough for a delayed actor to learn, and too short for chaos."""
-    return ShortTask(task, horizon=2 + (spec.td.delay if spec.td else 1))
 
 
 class _MadeUpEnv:

@@ -1,20 +1,20 @@
 """The pieces of a step, as constants that the kernel is compiled for.
 
-A stage reads and writes a *sheet* of activations, [features, columns], and names a place on it by its
+A stage reads and writes an array of activations [features, columns], and refers to a part of it by its
 first feature. Triton keys its cache on these objects' `repr`, so they hold plain values only.
 """
 
 from dataclasses import dataclass
 from typing import ClassVar
 
-# A stage runs for the members that have reached its gate on this step.
+# A stage runs for the members that have reached its phase in this step.
 ALWAYS, ACTIVE, LEARNING, ACTOR_DUE = range(4)
 
-ACTING_COLUMNS = 16
-"""The state being acted in rides beside the batch, in the first column of the narrowest possible block."""
-
 WINDOW = 100
-"""The most steps whose draws are on the device at once."""
+"""The most steps that are queued at once. A step's number within its window is its tick."""
+
+RETURN, ENDED = -2, -1
+"""The last two rows of an `EnvState`."""
 
 
 def blocks(size: int, block: int) -> int:
@@ -22,8 +22,8 @@ def blocks(size: int, block: int) -> int:
 
 
 @dataclass(frozen=True)
-class Sheet:
-    """A column for each of `batch` rows, padded to whole blocks, and then `extra` columns."""
+class Activations:
+    """The array has a column for each of `batch` rows, padded to whole blocks, and then `extra` columns."""
 
     features: int
     batch: int
@@ -66,12 +66,12 @@ class Tile:
     warps: int = 4
     registers: int | None = None
     prefetch: int = 0
-    """Tiles loaded ahead of their use. Only for a loop with no store and no barrier in it."""
+    """How many tiles are loaded ahead of their use. The loop must have no store and no barrier."""
 
 
 @dataclass(frozen=True)
 class Adam:
-    """A network's optimiser. Slots lie `slot` apart; it takes a step on every `period`-th update."""
+    """A network's optimiser. Its slots lie `slot` apart, and it takes a step on every `period`-th update."""
 
     slot: int
     rate: int
@@ -81,10 +81,10 @@ class Adam:
 
 @dataclass(frozen=True)
 class Stage:
-    """Its `parts` write to different addresses, and none reads what another writes."""
+    """A stage's `parts` write to different addresses, and none reads what another writes."""
 
     kind: ClassVar[str]
-    gate: int
+    phase: int
 
     @property
     def parts(self) -> int:
@@ -121,12 +121,12 @@ class Forward(Stage):
 
 @dataclass(frozen=True)
 class Backward(Stage):
-    """From the loss's slope at the outputs, its slope at the inputs (`result`), an update, or both."""
+    """From the loss's gradient at the outputs, it gives that at the inputs (`result`), an update or both."""
 
     kind = "backward"
     layer: Dense
     tile: Tile
-    slope: int
+    grad: int
     result: int | None
     adam: Adam | None
     first_input: int = 0
@@ -141,36 +141,36 @@ class Backward(Stage):
 
 
 @dataclass(frozen=True)
-class Recall(Stage):
-    """The first `count` numbers of each picked replay row go to the sheet's first features."""
+class SampleBatch(Stage):
+    """The first `count` numbers of each sampled row of the replay buffer go to the first features."""
 
-    kind = "recall"
+    kind = "sample_batch"
     count: int
 
 
 @dataclass(frozen=True)
-class Smooth(Stage):
-    kind = "smooth"
+class SmoothTarget(Stage):
+    kind = "smooth_target"
     actions: int
     count: int
 
 
 @dataclass(frozen=True)
-class Surprise(Stage):
-    """The slope of a critic's squared Bellman error. Without a twin, the two futures are one."""
+class TDError(Stage):
+    """It gives the gradient of a critic's squared TD error. Without a twin, the two next Qs are the same."""
 
-    kind = "surprise"
+    kind = "td_error"
     reward: int
-    quality: int
-    future: int
-    twin_future: int
+    q_value: int
+    next_q: int
+    twin_next_q: int
     result: int
     discount: float
 
 
 @dataclass(frozen=True)
-class World:
-    """Episodes in float64, [states + 2, episodes]: the state, the return so far, and 1 once it has terminated.
+class EnvState:
+    """A float64 array [states + 2, episodes] holds the state, the return so far, and 1 after termination.
 
     The state's last numbers are its `parameters`, which no step changes.
     """
@@ -188,37 +188,40 @@ class World:
 
 
 @dataclass(frozen=True)
-class Observe(Stage):
-    """Observations go to the sheet's first features from `column` on, and in training to the replay."""
+class EnvStage(Stage):
+    """It works on the task's episodes, whose activations begin at `column`."""
 
-    kind = "observe"
-    world: World
+    env: EnvState
     column: int
     training: bool
 
 
 @dataclass(frozen=True)
-class Act(Stage):
-    """A step of the task. In training the action is noisy, and `transition` completes the replay row."""
+class Observe(EnvStage):
+    """Observations go to the first features, and in training to the replay buffer."""
 
-    kind = "act"
-    world: World
-    column: int
+    kind = "observe"
+
+
+@dataclass(frozen=True)
+class EnvStep(EnvStage):
+    """It steps the task. In training the action is noisy, and `transition` completes the replay row."""
+
+    kind = "env_step"
     actions: int
-    training: bool
     transition: bool = False
     time_limit_terminal: bool = False
 
 
 @dataclass(frozen=True)
 class Launch:
-    """Stages that one launch runs in order. With several `programs` a sheet, there is one stage."""
+    """A launch runs its stages in order. If a group has several `programs`, there is only one stage."""
 
     stages: tuple[Stage, ...]
     programs: int
-    sheet: Sheet
+    layout: Activations
     networks: int
-    world: int
+    env: int
     row: int
     actions: int
     delay: int
@@ -229,7 +232,7 @@ class Launch:
 
     @property
     def options(self) -> dict[str, int | None]:
-        """Triton's options. Only a spread stage, with the launch to itself, follows its tile's."""
+        """Choose Triton's options. Only a spread stage, which has the launch to itself, uses its tile's."""
         stage = self.stages[0]
         tile = stage.tile if isinstance(stage, Forward | Backward) and stage.spread else Tile(0, 0)
         return {

@@ -17,14 +17,14 @@ def choose_cache() -> None:
         Path(folder).mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryFile(buffering=0, dir=folder) as file:
             file.write(b"room")
-    except OSError:  # a read-only or full home, as on many compute nodes
+    except OSError:  # Many compute nodes have a read-only or full home folder.
         folder = tempfile.mkdtemp(prefix="evoq-triton-")
         atexit.register(shutil.rmtree, folder, ignore_errors=True)
     os.environ["TRITON_CACHE_DIR"] = folder
 
 
 def missing_build_tool() -> str | None:
-    """Why Triton could not build the C module through which it reaches the driver, with the cure."""
+    """Say why Triton cannot build the C module through which it reaches the driver, and what to install."""
     compilers = [os.environ["CC"]] if "CC" in os.environ else ["gcc", "clang"]
     if not any(map(shutil.which, compilers)):
         return f"Triton needs a C compiler, and there is no {' or '.join(compilers)}: install one, or set CC"

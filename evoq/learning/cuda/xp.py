@@ -4,12 +4,12 @@ from typing import Any
 
 import triton.language as tl
 
-from evoq.learning.cuda.place import jit
+from evoq.learning.cuda.context import jit
 from evoq.tracing import FUNCTIONS
 
 
 def __getattr__(name: str) -> Any:
-    """The other functions are Triton's own. They are looked up late, because the interpreter replaces them."""
+    """The other functions are Triton's own. They are looked up late, as the interpreter replaces them."""
     if name not in FUNCTIONS:
         raise AttributeError(name)
     return getattr(tl, name)

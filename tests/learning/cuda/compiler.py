@@ -12,14 +12,14 @@ import triton
 from triton.backends.compiler import GPUTarget
 
 from evoq.learning.cuda import kernel, learner
-from evoq.learning.cuda.rehearsal import small
+from evoq.learning.cuda.parity import small
 from tests.learning.cuda.machine_code import unwritten_reads
 
 
 def binaries(spec, capability, task):
     """Descriptions of what a run compiles, by hash, and the hashes of what its start-up check does."""
-    plans = replace(spec, members=16), small(spec)
-    run, check = (compile_launches(each, capability, lambda learner: learner.prepare(task)) for each in plans)
+    specs = replace(spec, members=16), small(spec)
+    run, check = (compile_launches(each, capability, lambda learner: learner.prepare(task)) for each in specs)
     return {key: describe(*pair) for key, pair in run.items()}, set(check)
 
 
@@ -67,7 +67,7 @@ def describe(binary, launch):
     name = " ".join(stage.kind for stage in launch.stages)
     facts = {"shared": binary.metadata.shared, "registers": registers, "stack": stack}
     facts["unwritten"] = unwritten_reads(inspect(binary, triton.knobs.nvidia.nvdisasm, "-c"))
-    return SimpleNamespace(name=name, dynamics=bool(launch.world), ptx=binary.asm["ptx"], **facts)
+    return SimpleNamespace(name=name, dynamics=bool(launch.env), ptx=binary.asm["ptx"], **facts)
 
 
 def inspect(binary, tool, option):

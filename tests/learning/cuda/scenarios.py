@@ -9,12 +9,12 @@ import torch
 import triton
 import triton.language as tl
 
-from evoq.learning.cuda import check, comparison, kernel, routine
+from evoq.learning.cuda import check, comparison, graph_runner, kernel
 from evoq.learning.cuda import learner as module
 from evoq.learning.cuda.learner import TritonLearner
-from evoq.learning.cuda.rehearsal import Rehearsal, small
-from evoq.learning.cuda.short_task import ShortTask, short_task
-from evoq.learning.cuda.stages import Backward, Forward, Surprise
+from evoq.learning.cuda.parity import ParityCheck, small
+from evoq.learning.cuda.short_task import ShortTask
+from evoq.learning.cuda.stages import Backward, Forward, TDError
 from evoq.learning.draws import Noise, RandomStream
 from evoq.learning.learner import Draws
 from evoq.learning.lifetime import evaluate, train
@@ -31,12 +31,12 @@ def watched(device):
 
 def parity(device, spec, task):
     """Errors in float32 throughout, so that they can be held far tighter than TF32's."""
-    rehearsal = Rehearsal(small(spec), short_task(spec, task), seed=0)
+    check = ParityCheck(small(spec), ShortTask(task, spec), seed=0)
     with watched(device), mock.patch.object(module, "has_tf32", lambda _: device == "cpu"):
         learner = TritonLearner(small(spec), device)
         learner.recorded_actions = []
-        played = rehearsal.play(learner)
-    return *rehearsal.errors(played, learner.recorded_actions), played["steps"] - rehearsal.state["steps"]
+        result = check.run(learner)
+    return *check.errors(result, learner.recorded_actions), result["steps"] - check.state["steps"]
 
 
 @triton.jit
@@ -49,7 +49,7 @@ def step_states(states, results, step: tl.constexpr, count: tl.constexpr, size: 
 
 
 def stepped(device, dynamics, states, size):
-    """The `size` numbers that `step` gives for each of these states [2, n], as it computes them on the device."""
+    """The `size` numbers that `step` computes on the device for each of these states [2, n]."""
     states = torch.tensor(states, device=device)
     results = states.new_zeros(size, states.shape[1])
     with np.errstate(all="ignore"):
@@ -58,7 +58,7 @@ def stepped(device, dynamics, states, size):
 
 
 def fit_actor(device, actor, critic, batches):
-    """The actor after each batch, which fills the replay and is picked in order."""
+    """The actor after each batch, which fills the replay and is sampled in order."""
     learner = TritonLearner(make_spec((20, 10), members=1, capacity=64), device)
     learner.reset(actor, critic, actor_rate=1e-4)
     replay_indices, nothing = np.arange(64, dtype=np.int32)[None, None], np.zeros((1, 1, 64, 0), np.float32)
@@ -79,7 +79,8 @@ def lifetime(device, spec, calls, horizon=3, window=100, poisoned=False, resume=
         learner.on_tick = on_tick
         return learner
 
-    task, on_tick, rng = ShortTask(open_task(task), horizon), mock.Mock(), np.random.default_rng(0)
+    task, on_tick, rng = ShortTask(open_task(task), spec), mock.Mock(), np.random.default_rng(0)
+    task.info = replace(task.info, horizon=horizon)
     networks = [layout.draw(rng, 160)[: spec.members] for layout in (spec.actor, spec.critic)]
     if poisoned:
         networks[0][0, 0] = np.nan
@@ -91,19 +92,19 @@ def lifetime(device, spec, calls, horizon=3, window=100, poisoned=False, resume=
             if resume:
                 state, learner = learner.state(), new()
                 learner.restore(state)
-    return {"returns": np.concatenate(returns, axis=1), "pulses": on_tick.call_count, **learner.state()}
+    return {"returns": np.concatenate(returns, axis=1), "ticks": on_tick.call_count, **learner.state()}
 
 
-def trials_in_turns(device, spec, name):
+def evaluations_in_chunks(device, spec, name):
     """Pairs of ours and the reference's, for more episodes than fit at once."""
-    rng, task = np.random.default_rng(0), ShortTask(open_task(name), 3)
+    rng, task = np.random.default_rng(0), ShortTask(open_task(name), spec)
     learners, state = (
         (TritonLearner(spec, device), ReferenceLearner(spec)),
-        Rehearsal(spec, task, seed=0).state,
+        ParityCheck(spec, task, seed=0).state,
     )
     seen = rng.normal(size=(spec.members, 130, spec.observations)).astype(np.float32)
     initial_states = random_states(task, 130, rng)
-    with mock.patch.object(module, "TRIAL_NUMBERS", 1), watched(device):
+    with mock.patch.object(module, "EVALUATION_NUMBERS", 1), watched(device):
         for learner in learners:
             learner.prepare(task)
             learner.restore(state)
@@ -114,10 +115,10 @@ def graphs_and_plain(device, spec):
     """Two lifetimes: one mostly replayed, and one with every graph swapped for plain launches."""
 
     def plain(self, steps):
-        return mock.Mock(replay=lambda: self._launch_plainly(steps))
+        return mock.Mock(replay=lambda: self._launch_directly(steps))
 
     replayed = lifetime(device, spec, [range(3)], horizon=200)
-    with mock.patch.object(routine.Routine, "_capture", plain):
+    with mock.patch.object(graph_runner.GraphRunner, "_capture", plain):
         return replayed, lifetime(device, spec, [range(3)], horizon=200)
 
 
@@ -126,18 +127,18 @@ def verdict(device, spec, task, fault=None):
     run = kernel.run_stages.run
 
     def faulty(*arguments, **options):
-        *data, launch, observation, dynamics = arguments
+        *data, launch, observe_fn, step_fn = arguments
         stages = tuple(
-            globals()[fault](stage, routine.Buffers(*data[:9])) or stage for stage in launch.stages
+            globals()[fault](stage, graph_runner.Buffers(*data[:9])) or stage for stage in launch.stages
         )
-        run(*data, replace(launch, stages=stages), observation, dynamics, **options)
+        run(*data, replace(launch, stages=stages), observe_fn, step_fn, **options)
 
     with (
         mock.patch.object(kernel.run_stages, "run", faulty if fault else run),
         mock.patch.object(comparison, "ATTEMPTS", 1),
         interpreter.rounding() if device == "cpu" else nullcontext(),
     ):
-        return comparison.find_fault(spec, short_task(spec, task), device)
+        return comparison.find_fault(spec, ShortTask(task, spec), device)
 
 
 def found_after_the_check(device, spec):
@@ -168,7 +169,7 @@ def freeze_targets(stage, buffers):
 
 
 def forget_the_future(stage, buffers):
-    return replace(stage, discount=0.0) if isinstance(stage, Surprise) else None
+    return replace(stage, discount=0.0) if isinstance(stage, TDError) else None
 
 
 def lose_relu(stage, buffers):
@@ -178,10 +179,10 @@ def lose_relu(stage, buffers):
 
 
 def ignore_termination(stage, buffers):
-    return replace(stage, world=replace(stage.world, terminates=False)) if stage.kind == "act" else None
+    return replace(stage, env=replace(stage.env, terminates=False)) if stage.kind == "env_step" else None
 
 
-def misread_picks(stage, buffers):
+def misread_indices(stage, buffers):
     buffers.replay_indices[..., ::2] = 0
 
 

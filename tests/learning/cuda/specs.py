@@ -17,7 +17,7 @@ def make_spec(actor, critic=(20, 10), observations=3, actions=1, members=160, **
 
 
 def stepped_task(spec):
-    """A task with no physics, which nothing may step."""
+    """A task with no dynamics, which nothing may step."""
     info = replace(open_task("pendulum").info, observation_low=(0.0,) * spec.observations)
     return SimpleNamespace(info=info, dynamics=None, family=Family({}))
 

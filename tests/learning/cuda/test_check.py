@@ -4,8 +4,8 @@ import pytest
 
 from evoq import Task, xp
 from evoq.learning.cuda.comparison import mismatch
-from evoq.learning.cuda.rehearsal import Rehearsal, small
-from evoq.learning.cuda.short_task import short_task
+from evoq.learning.cuda.parity import ParityCheck, small
+from evoq.learning.cuda.short_task import ShortTask
 from evoq.tasks.catalogue import open_task
 from evoq.tasks.compiled import CompiledEnvironment
 from tests.learning.cuda.specs import DDPG, JAGGED, PRESETS, make_spec, spec_for, stepped_task
@@ -24,8 +24,8 @@ class Undefined(Task):
 
 
 def rounded(spec, task, seed):
-    rehearsal, learner = Rehearsal(spec, short_task(spec, task), seed), RoundingLearner(spec)
-    return rehearsal, rehearsal.play(learner), learner.recorded_actions
+    check, learner = ParityCheck(spec, ShortTask(task, spec), seed), RoundingLearner(spec)
+    return check, check.run(learner), learner.recorded_actions
 
 
 @pytest.mark.parametrize("task", [open_task("pendulum"), JAGGED], ids=["smooth", "jagged"])
@@ -33,8 +33,8 @@ def rounded(spec, task, seed):
 def test_tf32_rounding_is_felt_and_forgiven(name, task):
     spec = small(spec_for(task, (400, 300), (20, 10), batch=64, td=PRESETS[name].td))
     for seed in range(3):
-        rehearsal, *played = rounded(spec, task, seed)
-        outcomes, learning = rehearsal.errors(*played)
+        check, *result = rounded(spec, task, seed)
+        outcomes, learning = check.errors(*result)
         assert max(learning.values()) > 1e-4
         assert mismatch(spec, outcomes, learning) is None
 
@@ -53,13 +53,13 @@ def test_kernels_that_miss_a_termination_are_caught(interpreted):
 @pytest.mark.parametrize("slot", range(4))
 def test_one_stale_row_in_the_paper_actor_is_caught(slot):
     spec = small(PRESETS["paper-ddpg"])
-    rehearsal, played, actions = rounded(spec, open_task("pendulum"), seed=0)
+    check, result, actions = rounded(spec, open_task("pendulum"), seed=0)
     end = spec.actor.layers[1].end
-    played["actor"][:, slot, end - 300 : end] = rehearsal.state["actor"][:, slot, end - 300 : end]
-    assert "in layer 2" in mismatch(spec, *rehearsal.errors(played, actions))
+    result["actor"][:, slot, end - 300 : end] = check.state["actor"][:, slot, end - 300 : end]
+    assert "in layer 2" in mismatch(spec, *check.errors(result, actions))
 
 
-def test_sound_kernels_pass(scenario):
+def test_correct_kernels_pass(scenario):
     assert scenario("verdict", spec_for(JAGGED, (66, 63), batch=16), JAGGED) is None
     assert scenario("verdict", NARROW, stepped_task(NARROW)) is None
 
@@ -69,10 +69,10 @@ def test_sound_kernels_pass(scenario):
     [
         ("skip_a_strip", WIDE, "in actor weights in layer 1"),
         ("lose_relu", WIDE, "in evaluation actions"),
-        ("misread_picks", WIDE, "in actor"),
+        ("misread_indices", WIDE, "in actor"),
         ("freeze_targets", NARROW, "targets"),
         ("forget_the_future", NARROW, "in critic"),
-        ("flicker", NARROW, "different bits"),
+        ("flicker", NARROW, "not bit-identical"),
         ("crash", NARROW, "RuntimeError: CUDA error: an illegal memory access was encountered"),
     ],
 )

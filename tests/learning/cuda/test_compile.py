@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from evoq.config.resolve import resolve
-from evoq.learning.cuda.rehearsal import small
+from evoq.learning.cuda.parity import small
 from evoq.methods.actors import learner_spec
 from evoq.tasks.catalogue import open_task
 from tests.learning.cuda.specs import DDPG, JAGGED, PRESETS, spec_for, stepped_task
@@ -18,7 +18,7 @@ SINE_STACK = 64  # float64 sine keeps a few words on the stack for huge argument
 PARKED = 32  # the wide backward strip, held to 128 registers, may park a few words around its loop
 
 
-def assert_sound(run, check):
+def assert_fit_to_run(run, check):
     assert run.keys() == check, "the start-up check must run the very same binaries"
     for binary in run.values():
         assert binary.shared <= SHARED_MEMORY, binary.name
@@ -37,13 +37,13 @@ def assert_well_assembled(binary):
 @pytest.mark.parametrize("name", PRESETS)
 def test_presets_compile(compiled, name, capability):
     run, check = compiled("compiler.binaries", PRESETS[name], capability, open_task("pendulum"))
-    assert_sound(run, check)
+    assert_fit_to_run(run, check)
     wide = [binary for binary in run.values() if "tf32" in binary.ptx]
     assert bool(wide) == name.startswith("paper")
     for binary in wide:
         assert ("st.global.v4" if binary.name == "backward" else "cp.async.cg") in binary.ptx  # 16 bytes
     for binary in run.values():
-        if "act" in binary.name:
+        if "env_step" in binary.name:
             assert "0d3FA999999999999A" in binary.ptx, "the time step, 0.05, must be a float64"
 
 
@@ -56,7 +56,7 @@ def test_a_run_finds_what_another_process_compiled_for_its_check(compiled):
 
 def test_a_task_that_terminates_and_has_noise_compiles(compiled):
     run, check = compiled("compiler.binaries", spec_for(JAGGED, td=DDPG), 90, JAGGED)
-    assert_sound(run, check)
+    assert_fit_to_run(run, check)
     for binary in run.values():
         assert "0d3FE6666666666666" in binary.ptx, "0.7, which is only compared with, must be a float64"
 
@@ -75,7 +75,7 @@ def test_a_damaged_cache_is_compiled_again(compiled):
 
 def test_the_step_at_a_time_path_compiles(compiled):
     spec = PRESETS["paper-ddpg"]
-    assert_sound(*compiled("compiler.binaries", spec, 90, stepped_task(spec)))
+    assert_fit_to_run(*compiled("compiler.binaries", spec, 90, stepped_task(spec)))
 
 
 @pytest.mark.parametrize("capability", [80, 90])

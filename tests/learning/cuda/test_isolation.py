@@ -71,7 +71,7 @@ def test_a_gymnasium_task_passes_without_reaching_the_child_and_despite_an_unwri
 
 def test_the_child_needs_none_of_the_users_code(child):
     child(
-        "import pickle, sys; task = pickle.load(sys.stdin.buffer)[2]; assert task.dynamics and 'tests' not in sys.modules"
+        "import pickle, sys; assert pickle.load(sys.stdin.buffer)[2].dynamics and 'tests' not in sys.modules"
     )
     check.verify(TINY, JAGGED, "cuda:0")
 

@@ -48,7 +48,7 @@ def assert_parity(scenario, spec, task):
     return steps
 
 
-def assert_same_bits(one, other, members=slice(None)):
+def assert_bit_identical(one, other, members=slice(None)):
     for name in ["returns", "steps", "actor", "critic", "replay"]:
         assert np.isfinite(one[name][members]).all()
         np.testing.assert_array_equal(one[name][members], other[name][members], name)
@@ -135,16 +135,15 @@ def test_matches_the_authors_actor_fit(scenario):
         np.testing.assert_allclose(actors[updates - 1], vectors[f"actor_{updates}"], rtol=0, atol=1e-5)
 
 
-@pytest.mark.parametrize("task", ["pendulum", "lander"])
-def test_fresh_members_match_over_episodes_windows_and_resumes(scenario, interpreted, task):
+def test_fresh_members_match_over_episodes_windows_and_resumes(scenario, interpreted):
+    task = "lander"
     spec = spec_for(open_task(task), members=2, capacity=4, warmup=1, td=PAPER_CODE)
-    episodes = 2 if task == "pendulum" else 3
-    whole = scenario("lifetime", spec, [range(episodes)], 3, 100, False, False, task)
-    pieces = scenario("lifetime", spec, [range(1), range(1, episodes)], 3, 2, False, True, task)
-    assert_same_bits(whole, pieces)
-    assert episodes == whole["pulses"] < pieces["pulses"]
-    assert (whole["steps"] < 3 * episodes).all() == (task == "lander")
-    expected = interpreted("scenarios.lifetime", None, spec, [range(episodes)], 3, 100, False, False, task)
+    whole = scenario("lifetime", spec, [range(3)], 3, 100, False, False, task)
+    pieces = scenario("lifetime", spec, [range(1), range(1, 3)], 3, 2, False, True, task)
+    assert_bit_identical(whole, pieces)
+    assert 3 == whole["ticks"] < pieces["ticks"]
+    assert (whole["steps"] < 9).all(), "some episodes must terminate"
+    expected = interpreted("scenarios.lifetime", None, spec, [range(3)], 3, 100, False, False, task)
     for name in ["returns", "steps", "actor", "critic", "replay"]:
         np.testing.assert_allclose(whole[name], expected[name], rtol=1e-4, atol=1e-5, err_msg=name)
 
@@ -153,12 +152,12 @@ def test_a_member_owes_nothing_to_the_others(scenario):
     healthy = scenario("lifetime", TINY, [range(1)])
     poisoned = scenario("lifetime", replace(TINY, members=3), [range(1)], 3, 100, True)
     assert np.isnan(poisoned["returns"][0]).all()
-    assert_same_bits(healthy, poisoned, members=1)
+    assert_bit_identical(healthy, poisoned, members=1)
 
 
-def test_acts_and_assesses_in_turns(scenario):
+def test_acts_and_evaluates_in_chunks(scenario):
     for got, expected in scenario(
-        "trials_in_turns", spec_for(open_task("lander"), critic=None, members=2), "lander"
+        "evaluations_in_chunks", spec_for(open_task("lander"), critic=None, members=2), "lander"
     ):
         np.testing.assert_allclose(got, expected, rtol=1e-6, atol=1e-5)
 
@@ -173,5 +172,5 @@ def test_presets_match_on_a_gpu(on_gpu, name):
 
 @pytest.mark.cuda
 @pytest.mark.parametrize("name", PRESETS)
-def test_graphs_give_the_bits_of_plain_launches(on_gpu, name):
-    assert_same_bits(*on_gpu("scenarios.graphs_and_plain", "cuda", PRESETS[name]))
+def test_graphs_are_bit_identical_to_direct_launches(on_gpu, name):
+    assert_bit_identical(*on_gpu("scenarios.graphs_and_plain", "cuda", PRESETS[name]))

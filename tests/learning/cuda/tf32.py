@@ -23,9 +23,9 @@ class Product(torch.autograd.Function):
         return product(x, w)
 
     @staticmethod
-    def backward(context, slope):
+    def backward(context, grad):
         x, w = context.saved_tensors
-        return product(slope, w.mT), product(x.mT, slope)
+        return product(grad, w.mT), product(x.mT, grad)
 
 
 class WideProducts(TorchFunctionMode):

@@ -1,4 +1,4 @@
-"""A few steps from a made-up state, too few for chaos, on which any two learners can be compared."""
+"""Compares a learner with the reference over a few steps from a made-up state."""
 
 from dataclasses import replace
 
@@ -7,25 +7,27 @@ import numpy as np
 from evoq.arrays import Array, Arrays, Floats, Mask
 from evoq.learning.draws import Noise, RandomStream
 from evoq.learning.learner import Learner
-from evoq.learning.lifetime import SIDE_BY_SIDE, evaluate, train
+from evoq.learning.lifetime import evaluate, train
 from evoq.learning.reference.learner import ReferenceLearner
 from evoq.learning.spec import MEAN, SQUARE, TARGET, WEIGHTS, LearnerSpec
 from evoq.networks.layout import LAST_LAYER_BOUND, Layout
 from evoq.tasks.base import Environment, random_states
 
-STARTS = 70
-"""Enough to spill onto a second sheet."""
+EPISODES = 70
+"""Each member is evaluated on this many, which is enough for a second group."""
+
+Errors = dict[str, float]
 
 SLOTS = {WEIGHTS: "weights", MEAN: "first moments", SQUARE: "second moments", TARGET: "targets"}
 
 
 def small(spec: LearnerSpec) -> LearnerSpec:
-    """No kernel is compiled for the three numbers that this changes."""
+    """Shrink the three sizes that no kernel is compiled for."""
     return replace(spec, members=3, capacity=24, warmup=2)
 
 
 class _Follower(ReferenceLearner):
-    """The reference, which takes another learner's recorded actions and notes how far its own are from them.
+    """This reference takes another learner's recorded actions, and notes how far its own are from them.
 
     Both learners then meet the same states, so no discontinuity in the task can magnify their rounding.
     """
@@ -46,13 +48,13 @@ class _Follower(ReferenceLearner):
         return own
 
 
-class Rehearsal:
-    """Member 0 begins in warm-up, member 1 about to wrap its replay, and the others far on."""
+class ParityCheck:
+    """Member 0 begins in warm-up, member 1 is about to wrap its replay buffer, and the others are far on."""
 
     def __init__(self, spec: LearnerSpec, task: Environment, seed: int) -> None:
         rng = np.random.default_rng(seed)
         self._spec, self._task, self._seed = spec, task, seed
-        episodes = STARTS if task.dynamics else SIDE_BY_SIDE // spec.members
+        episodes = EPISODES if task.dynamics else EPISODES // 4  # A step at a time is slower.
         self._initial_states = np.stack([random_states(task, episodes, rng) for _ in range(spec.members)])
         self.state: Arrays = {name: np.zeros(shape, np.float32) for name, shape in spec.shapes.items()}
         self.state["steps"] = 40 * spec.capacity * np.arange(spec.members) + 5
@@ -60,7 +62,7 @@ class Rehearsal:
         self.state["replay"][:] = rng.uniform(-1, 1, self.state["replay"].shape)
         for name, layout in self._networks():
             for slot in [WEIGHTS, TARGET][: 1 + bool(spec.td)]:
-                self.state[name][:, slot] = _lively(layout, rng, spec.members)
+                self.state[name][:, slot] = _sensitive_networks(layout, rng, spec.members)
         self._settle_moments()
         self.state["rates"][:] = rng.uniform(2e-5, 6e-5, (spec.members, 2))
 
@@ -69,42 +71,40 @@ class Rehearsal:
         return [(name, layout) for name, layout in layouts.items() if self.state[name].size]
 
     def _settle_moments(self) -> None:
-        """From zero moments Adam follows the gradient's sign, which rounding can turn. These are smooth."""
-        felt = self.play(ReferenceLearner(self._spec, "cpu"))
-        felt = {name: np.nan_to_num(array, posinf=0, neginf=0) for name, array in felt.items()}
+        """Set realistic moments. From zeros, Adam follows the gradient's sign, which rounding flips."""
+        after = self.run(ReferenceLearner(self._spec, "cpu"))
+        after = {name: np.nan_to_num(array, posinf=0, neginf=0) for name, array in after.items()}
         for name, layout in self._networks():
             if self.state[name].shape[1] > SQUARE:
-                self.state[name][:, MEAN] = felt[name][:, MEAN]
+                self.state[name][:, MEAN] = after[name][:, MEAN]
                 for layer in layout.layers:
-                    square = felt[name][:, SQUARE, layer.offset : layer.end]
+                    square = after[name][:, SQUARE, layer.offset : layer.end]
                     self.state[name][:, SQUARE, layer.offset : layer.end] = square + square.mean() + 1e-12
 
-    def play(self, learner: Learner) -> Arrays:
-        """Evaluate, and then train if there is a critic. The result holds the returns and the learner's state."""
+    def run(self, learner: Learner) -> Arrays:
+        """Evaluate, train if there is a critic, and give the returns with the learner's state."""
         spec, task, members = self._spec, self._task, range(self._spec.members)
         learner.restore(self.state)
-        played = {"evaluation returns": evaluate(learner, task, self._initial_states)}
+        result = {"evaluation returns": evaluate(learner, task, self._initial_states)}
         if spec.critic.size:
             streams = [RandomStream(spec, Noise(keep=0.5, scale=0.3), self._seed, number=n) for n in members]
             # After an episode that terminates, each member is at another point of its draws.
             episodes = range(2 if task.dynamics and task.dynamics.terminates else 1)
-            played["training returns"] = train(learner, task, streams, episodes, np.array(members))
-        return played | {name: array.copy() for name, array in learner.state().items()}
+            result["training returns"] = train(learner, task, streams, episodes, np.array(members))
+        return result | {name: array.copy() for name, array in learner.state().items()}
 
-    def errors(
-        self, played: Arrays, actions: list[tuple[Floats, Mask]]
-    ) -> tuple[dict[str, float], dict[str, float]]:
-        """The errors in the outcomes and in the learning of a learner that took these `actions`."""
+    def errors(self, result: Arrays, actions: list[tuple[Floats, Mask]]) -> tuple[Errors, Errors]:
+        """Measure the errors in the outcomes and in the learning of a learner that took these `actions`."""
         reference = _Follower(self._spec, actions)
-        expected = self.play(reference)
+        expected = self.run(reference)
         # A network's worst rounding grows with the size of the observations, but its mean rounding does not.
         outcomes = {name: float(np.mean(errors or 0)) for name, errors in reference.errors.items()}
         for name in ["steps", "evaluation returns", "training returns", "replay"]:
             if name in expected:
-                outcomes[name] = float(_errors(played[name], expected[name]).max())
+                outcomes[name] = float(_errors(result[name], expected[name]).max())
         learning = {}
         for name, layout in self._networks():
-            three = np.stack([played[name], expected[name], self.state[name]]).astype(np.float64)
+            three = np.stack([result[name], expected[name], self.state[name]]).astype(np.float64)
             three[:, ~np.isfinite(expected[name]).all(axis=(1, 2))] = 0  # The task gave this member a NaN.
             for n, layer in enumerate(layout.layers):
                 matrices = three[..., layer.offset : layer.end].reshape(*three.shape[:3], -1, layer.outputs)
@@ -115,21 +115,19 @@ class Rehearsal:
 
 @np.errstate(invalid="ignore")
 def _errors(got: Array, expected: Array) -> Array:
-    """Each error as a share of 1 + the expected size. It is 0 where neither number is finite."""
+    """Give each error as a share of 1 + the expected size. It is 0 where neither number is finite."""
     return np.where(np.isfinite(got) | np.isfinite(expected), abs(got - expected) / (1 + abs(expected)), 0)
 
 
 def _row_error(got: Array, expected: Array, before: Array) -> float:
-    """For [members, rows, columns]. A row that hardly moved is held to the usual row's movement."""
-    wrong, moved, size = (
-        np.square(x).sum(axis=(0, 2)) for x in (got - expected, expected - before, expected)
-    )
+    """Give the worst row's error in [members, rows, columns], over its movement or at least the mean's."""
+    wrong, moved, size = np.square([got - expected, expected - before, expected]).sum(axis=(1, 3))
     # The last two terms allow for float32's own rounding where nothing moves.
     return float(np.sqrt(np.max(wrong / (np.maximum(moved, moved.mean()) + 1e-8 * size + 1e-40))))
 
 
-def _lively(layout: Layout, rng: np.random.Generator, count: int) -> Floats:
-    """Networks whose outputs, unlike a fresh one's, depend clearly on every layer."""
+def _sensitive_networks(layout: Layout, rng: np.random.Generator, count: int) -> Floats:
+    """Draw networks whose outputs, unlike a new network's, depend clearly on every layer."""
     networks, last = 2 * layout.draw(rng, count), layout.layers[-1]
     networks[:, last.offset :] *= 0.5 * last.inputs**-0.5 / LAST_LAYER_BOUND
     return networks
