@@ -51,7 +51,7 @@ def test_the_cars_map_shows_what_the_champion_does_at_each_label(tiny_graphs, na
     shown, network = views.value_map(run), ReferenceNetwork(views.network(run))
     for row, column in np.ndindex(10, 10):
         episodes = MountainCar().reset(np.array([[shown.columns[column], shown.rows[row]]], float))
-        action, output = network.best(episodes.observations[0], episodes.allowed[0], scale)
+        action, output = network.best(episodes.observations[0], episodes.action_mask[0], scale)
         assert (shown.policy[row, column], shown.values[row, column]) == pytest.approx(
             (action, scale * output)
         )

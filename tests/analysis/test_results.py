@@ -167,8 +167,8 @@ def test_a_published_correlation_stands_only_beside_its_like(save):
 def test_a_reports_maps_are_all_held_at_one_visited_state(save, monkeypatch):
     runs, drawn = [save("a", world="Other-v0"), save("b", "ddpg", world="Other-v0")], []
 
-    def watched(*arguments, picture=figures.picture):
-        drawn.append(picture(*arguments))
+    def watched(*arguments, picture=figures.picture, **options):
+        drawn.append(picture(*arguments, **options))
         return drawn[-1]
 
     monkeypatch.setattr(figures, "picture", watched)
@@ -176,7 +176,7 @@ def test_a_reports_maps_are_all_held_at_one_visited_state(save, monkeypatch):
     places = [(each.x, each.y, each.held) for each in drawn]
     assert places[:3] == places[3:]
     visited = np.concatenate([run.champion["visited"] for run in runs])
-    assert list(drawn[1].held.values()) in visited[:, 1:].tolist()
+    assert list(drawn[1].held.values()) in visited[:, 2:].tolist()
 
 
 def test_versions_of_a_task_with_other_sizes_are_not_compared(save):

@@ -74,8 +74,8 @@ POLE = replace(
     name="CartPole-v1",
     observation_names=("x0", "x1", "x2"),
     action_names=(),
-    action_low=(),
-    action_high=(),
+    action_low=(0.0,),
+    action_high=(1.0,),
     n_actions=2,
 )
 

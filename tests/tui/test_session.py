@@ -3,14 +3,15 @@
 from evoq.store.folders import all_runs
 from evoq.store.run import Run
 from evoq.store.study_manifest import Member, StudyManifest
-from evoq.studies.folder import StudySettings, StudyWriter
+from evoq.store.writer import Writer
+from evoq.studies.folder import StudySettings
 from evoq.tasks.catalogue import open_task
 
 
 async def test_a_study_stands_for_its_runs(console, study, commands):
     own = [Run(study / name) for name in ("eq-s0", "eq-s1")]
     outline = {"study": "s", "preset": "quick", "groups": [], "seeds": [], "on": "local", "keep_state": False}
-    with StudyWriter.create(
+    with Writer.create(
         study / "a", StudySettings(method="study", runs=2, **outline), open_task("pendulum").info
     ) as writer:
         StudyManifest([Member(run.name, "eq", run.manifest["id"]) for run in own]).write(study / "a")

@@ -46,4 +46,5 @@ async def test_the_first_screens(snapshot, console, monkeypatch):
     async with console() as user:
         assert user.screen == snapshot(name="empty")
         await user.press("n", *["down"] * 7, "0")
-        assert user.screen == snapshot(name="form")
+        # The scroll bar is left out, because it changes with the number of settings.
+        assert "\n".join(line[:78].rstrip() for line in user.screen.splitlines()) == snapshot(name="form")

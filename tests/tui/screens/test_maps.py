@@ -14,6 +14,7 @@ from evoq.store.writer import Checkpoint
 from tests.tui import samples
 from tui.library import Library
 from tui.models.maps import CriticRef, View, panels_of
+from tui.widgets.fields import Field
 
 
 def test_panels_of_one_task_are_held_at_one_visited_state_and_others_say_theirs(runs):
@@ -110,7 +111,7 @@ async def test_any_plane_and_action_can_be_chosen(console, runs):
         await user.type("x9")
         await user.press("enter")
         await user.sees("unknown dimension 'x9'")
-        for field, text in zip(user.page.fields, ("A0", "x2", "a0", "a1 = 0.5"), strict=True):
+        for field, text in zip(user.page.query(Field), ("A0", "x2", "a0", "a1 = 0.5"), strict=True):
             field.put(text)
         await user.press("enter", "right_square_bracket")
         assert shows("signal", Cut("a0", "x2", "a0", {"a1": 0.625}))
