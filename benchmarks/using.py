@@ -18,7 +18,7 @@ RUNS = {
     "gym-pendulum": ("td3", {"task": "Pendulum-v1", "population": 1, "episodes": 60}),
     "acrobot": ("neat", {"task": "acrobot", "generations": 10, "add_node": 0.3}),
     "cartpole": ("neat", {"task": "cartpole", "generations": 5}),
-    "gym-cartpole": ("neat", {"task": "CartPole-v1", "generations": 3, "scaling": False}),
+    "gym-cartpole": ("neat", {"task": "CartPole-v1", "generations": 3, "scaling": "false"}),
     "jobs": ("neatq", {"task": "job-scheduling", "generations": 3}),
 }
 TWINS = {
@@ -90,7 +90,12 @@ def agreement(folder: Path) -> Iterator[list[str]]:
 def main() -> None:
     with scratch() as folder:
         for name, (method, settings) in RUNS.items():
-            evoq.run(method, name=name, runs=folder / "runs", device="cpu", **settings)
+            options = [f"--set={key}={value}" for key, value in settings.items()]
+            command(
+                *EVOQ, "run", method, "--name", name, "--runs", folder / "runs", "--device", "cpu", *options
+            )
+        # These come first, since a command's peak memory is never less than this process's.
+        print_table(["Work", "Seconds", "Peak MB"], timings(folder))
         header = [
             "Run",
             "Held out",
@@ -99,7 +104,6 @@ def main() -> None:
             "onnxruntime alone",
         ]
         print_table([*header, "Largest gap in actions", "Steps"], agreement(folder))
-        print_table(["Work", "Seconds", "Peak MB"], timings(folder))
 
 
 if __name__ == "__main__":

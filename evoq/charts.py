@@ -35,7 +35,7 @@ def chart(
     ascii_only: bool = False,
     compact: bool = False,
 ) -> Text:
-    """`height` lines of `width` cells. Ranges fit the curves unless given. A `compact` chart has no x axis."""
+    """`height` lines of `width` cells. Ranges fit the curves by default. If `compact`, there is no x axis."""
     points = [thinned(curve.x, curve.y, 2 * width) for curve in curves]
     ranges = (x_range or span(*(x for x, _ in points))), (y_range or span(*(y for _, y in points)))
     with _FIGURE:

@@ -1,4 +1,4 @@
-"""An exported policy in Gymnasium, with onnxruntime and without evoq: onnx_peer.py MODEL ID EPISODES STEPS.npz
+"""An exported policy in Gymnasium, with onnxruntime alone: onnx_peer.py MODEL ID EPISODES STEPS.npz
 
 It prints the mean return, and saves every step's observation and action.
 """

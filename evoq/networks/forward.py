@@ -14,7 +14,8 @@ def policy(layout: Layout, weights: Array, observations: Array) -> Array:
     """Actions [n, actions] in [-1, 1]."""
     *hidden, (last, last_bias) = layout.split(weights)
     for matrix, bias in hidden:
-        observations = np.maximum(observations @ matrix + bias, 0)
+        sums = observations @ matrix
+        observations = np.maximum(np.add(sums, bias, out=sums), 0, out=sums)
     return np.tanh(observations @ last + last_bias)
 
 

@@ -21,7 +21,7 @@ MOST_FPS = 25
 """Viewers slow down a GIF whose frames are much shorter."""
 LAST_FRAME_MS = 1000
 
-Place = tuple[float, float, float, float]
+Place = tuple[float, ...]
 
 
 def as_gif(episode: Episode, traces: Sequence[Trace], title: str) -> bytes:

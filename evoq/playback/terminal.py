@@ -72,7 +72,9 @@ class Screen:
         values = trace.values[: step + 1]
         curve = Curve(np.arange(len(values)), values, COLOURS[trace.kind])
         ranges = (0, self.episode.steps), span(trace.values)
-        return chart([curve], *self._chart, self.episode.label(trace, step), *ranges, self.ascii_only, compact=True)
+        return chart(
+            [curve], *self._chart, self.episode.label(trace, step), *ranges, self.ascii_only, compact=True
+        )
 
 
 def _grid(count: int, width: int, height: int) -> tuple[int, int]:

@@ -56,7 +56,7 @@ class GraphPolicy:
 
     def sums(self, observations: Array) -> Doubles:
         """The outputs [n, n_actions] before their sigmoid."""
-        return self.graph.output_sums(self.task.scaled(observations).astype(np.float64))
+        return self.graph.output_sums(self.task.scaled(observations).astype(np.float32).astype(np.float64))
 
     def act(self, observations: Array) -> Integers:
         """Actions [n]."""
@@ -86,7 +86,7 @@ def as_rows(given: Any, size: int, what: str, dtype: type = np.float64) -> Array
     """A user's numbers as [..., size]. Where `size` is 1, they may lack that last axis."""
     try:
         with np.errstate(over="ignore"):
-            rows = np.asarray(given).astype(dtype, casting="same_kind")
+            rows: Array = np.asarray(given).astype(dtype, casting="same_kind")
     except (TypeError, ValueError, RuntimeError):
         raise Mistake(f"{what} must be an array of numbers, not {brief(given)}") from None
     if size == 1 and rows.ndim < 2 and rows.shape != (1,):

@@ -29,9 +29,10 @@ def event_files(runs: list[Run], folder: Path) -> list[tuple[Path, bytes]]:
 def _path(run: Run, folder: Path, alone: bool) -> Path:
     """TensorBoard joins the files of one folder into one run, so runs that would share one get an inner one.
 
-    A file is named for its run's id, so it can replace only an earlier export of the same run.
+    A file is named for its run's id and name, so it can replace only an earlier export of the same run.
     """
-    name = f"events.out.tfevents.evoq-{hashlib.sha256(str(run.manifest['id']).encode()).hexdigest()[:16]}"
+    digest = hashlib.sha256(ascii((run.manifest["id"], run.name)).encode()).hexdigest()
+    name = f"events.out.tfevents.evoq-{digest[:16]}"
     places = (folder, folder / run.name) if alone else (folder / run.name,)
     for place in places:
         if (place / name).exists():
