@@ -4,12 +4,13 @@ import hashlib
 from dataclasses import asdict, dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from evoq.errors import Damaged
 from evoq.store.files import to_json, write_text
 from evoq.store.format import PLAN, REPORT, REPORT_FILES, STUDY_MANIFEST
 from evoq.store.inode import has_inode
+from evoq.store.ranking import BEST, Outcome
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
@@ -21,7 +22,7 @@ class Member:
 
     One that is not `current` was made for settings that the study no longer has. One that is `borrowed`
     is someone's copy or another study's run: the study reads it, and never changes or removes it.
-    `fault` is why the study could not resume or mend it.
+    `fault` is why the study could not resume or mend it. One that is `fresh` scores a finalist again.
     """
 
     name: str
@@ -31,10 +32,22 @@ class Member:
     inode: str | None = None
     borrowed: bool = False
     fault: str | None = None
+    fresh: bool = False
 
     def is_own(self, folder: Path) -> bool:
         """Whether this folder, which has the member's id, is the one that the study made."""
         return not self.borrowed and (folder.name == self.name or has_inode(folder, self.inode))
+
+
+@dataclass
+class Trial:
+    """`changes` to the untuned settings are those that were chosen, and any that follow from them.
+
+    A trial with an `error` was refused, and has no runs.
+    """
+
+    changes: dict[str, Any]
+    error: str | None = None
 
 
 @dataclass
@@ -53,6 +66,9 @@ class StudyManifest:
     """Of the report and its files as they were written. None in a study that recorded none."""
     name: str | None = None
     inode: str | None = None
+    trials: list[Trial] = field(default_factory=list)
+    search_seconds: float = 0.0
+    outcome: Outcome | None = None
 
     @classmethod
     def read(cls, folder: Path) -> "StudyManifest":
@@ -76,12 +92,34 @@ class StudyManifest:
         write_text(folder, STUDY_MANIFEST, to_json(asdict(self), indent=1))
 
     @property
-    def current(self) -> list[Member]:
+    def in_use(self) -> list[Member]:
         return [member for member in self.members if member.current]
+
+    @property
+    def current(self) -> list[Member]:
+        """The runs that the study stands for. Those on fresh seeds would unbalance its groups."""
+        return [member for member in self.in_use if not member.fresh]
+
+    def summary(self, folder: Path) -> dict[str, Any]:
+        """What `--json` has for a study, beside what it has for any run."""
+        summary = {
+            "runs": [member.name for member in self.current],
+            "claims": self.claims,
+            "report": str(folder / REPORT) if self.reported else None,
+        }
+        if self.outcome is None:
+            return summary
+        return summary | {
+            **asdict(self.outcome),
+            "best_file": str(folder / BEST) if self.reported and BEST in self.files else None,
+            "fresh_runs": [member.name for member in self.in_use if member.fresh],
+        }
 
     def report_files(self, folder: Path) -> list[Path]:
         """The report and its files, without any that someone has since edited or replaced."""
-        paths = [folder / name for name in self.files if Path(name).parent == Path(REPORT_FILES)]
+        paths = [
+            folder / name for name in self.files if name == BEST or Path(name).parent == Path(REPORT_FILES)
+        ]
         if self.reported or self.files or self.digests:
             paths.append(folder / REPORT)
         paths = [path for path in paths if path.is_file() and not path.is_symlink()]

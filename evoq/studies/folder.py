@@ -59,7 +59,8 @@ def study_folder(root: Path, plan: Plan, usual: str, name: str | None = None) ->
     if not folder.exists() or _is_from(plan, folder, named=name is not None):
         return folder
     if name is not None:
-        raise Mistake(f"the study {name} is of another spec: choose another --name, or remove that study")
+        other = "has other settings, ranges or seeds" if plan.search else "is of another spec"
+        raise Mistake(f"the study {name} {other}: choose another --name, or remove that study")
     numbered = [run for run in all_runs(root) if re.fullmatch(rf"{re.escape(usual)}-[0-9]+", run.name)]
     if own := next((run for run in numbered if run.is_study and _is_from(plan, run.path)), None):
         return own.path
@@ -85,12 +86,19 @@ def _is_from(plan: Plan, folder: Path, named: bool = False) -> bool:
         saved = Plan.load(folder)
     except Damaged:
         return named or _saved_setting(folder, "study", plan.source) == plan.source
+    if saved.search or plan.search:
+        return _searched(saved) == _searched(plan)
     then, now = saved.spec_file, plan.spec_file
     if then is None or now is None:
         return saved.source == plan.source and then is None
     places = then.places(folder.parent)
     moved = not any(map(os.path.exists, places)) and (named or then.digest == now.digest)
     return Path(now.path) in places or moved
+
+
+def _searched(plan: Plan) -> object:
+    """What a tuning study's trials depend on. The rest of its plan may change."""
+    return plan.search and (_key(plan.arms[0].with_seed(0), ()), plan.search.space, sorted(plan.seeds))
 
 
 def _saved_setting(folder: Path, name: str, default: Any) -> Any:
@@ -145,6 +153,8 @@ def adopt_report(writer: Writer, manifest: StudyManifest, draft: Path, files: Se
     manifest.write(folder)
     text = (draft / REPORT).read_bytes().decode()
     replace_report(folder / REPORT, text, {folder / name: (draft / name).read_bytes() for name in linked})
+    for path in own - {folder / name for name in [*linked, REPORT]}:
+        path.unlink(missing_ok=True)
     manifest.files, manifest.digests, manifest.reported = linked, digests, True
     manifest.write(folder)
 
@@ -160,7 +170,7 @@ class RunIndex:
         self.damage: list[str] = []
         self._known: dict[str, list[tuple[Member, Run]]] = {}
         self._codes: dict[str, str | None] = {}
-        self._last = list(self.manifest.current)
+        self._last = self.manifest.in_use
         if self.manifest.digests is None:
             self.manifest.digests = [digest_of(path) for path in self.manifest.report_files(study.path)]
         self.refresh(study)
@@ -232,11 +242,11 @@ class RunIndex:
     def assign(self, planned: Sequence[PlannedRun], critics: Sequence[Critic] = ()) -> list[Member]:
         """A current member for each planned run: the one that has its settings, or else a new one."""
         members: list[Member] = []
-        for group, settings in planned:
+        for group, settings, fresh in planned:
             if member := self._match(settings, critics)[0]:
-                member.group, member.current = group, True
+                member.group, member.current, member.fresh = group, True, fresh
             else:
-                member = Member(self._name(group, settings.seed), group)
+                member = Member(self._name(group, settings.seed), group, fresh=fresh)
                 self.manifest.members.append(member)
             members.append(member)
         order = {id(member): n for n, member in enumerate(members)}

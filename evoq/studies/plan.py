@@ -1,6 +1,7 @@
 """A study, checked and spelled out. Its folder keeps this, so it goes on without the spec."""
 
 import os
+from itertools import count, islice
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -12,9 +13,13 @@ from evoq.errors import Damaged
 from evoq.jobs.sbatch import SlurmSettings
 from evoq.store.files import write_text
 from evoq.store.format import PLAN
+from evoq.studies.space import Space
 
 TEACHING = "teach"
 """The group of a study's teaching run."""
+UNTUNED = "untuned"
+"""The group of the settings that a tuning study starts from."""
+FIRST_FRESH_SEED = 1000
 
 
 class Arm(Checked):
@@ -39,6 +44,17 @@ class OwnClaim(Checked):
 class PlannedRun(NamedTuple):
     group: str
     settings: Settings
+    fresh: bool = False
+
+
+class Search(Checked):
+    """`given` are the user's changes to the preset. `parallel` trials are chosen and trained in a round."""
+
+    given: dict[str, Any]
+    space: Space
+    trials: int = Field(ge=1)
+    minutes: float | None = None
+    parallel: int = Field(ge=1)
 
 
 class SpecFile(Checked):
@@ -54,7 +70,11 @@ class SpecFile(Checked):
 
 
 class Plan(Checked):
-    """`source` is the paper or file that it came from, and `paper` the one whose claims it tests."""
+    """`source` is the paper or file that it came from, and `paper` the one whose claims it tests.
+
+    It ranks its groups if `confirm` is a number, and scores the best again on so many fresh seeds.
+    With a `search`, its one arm has the untuned settings, and its groups are the trials.
+    """
 
     source: str
     preset: str
@@ -70,10 +90,36 @@ class Plan(Checked):
     keep_state: bool = False
     slurm: SlurmSettings = SlurmSettings()
     spec_file: SpecFile | None = None
+    confirm: int | None = None
+    search: Search | None = None
 
-    def planned_runs(self) -> list[PlannedRun]:
+    def planned_runs(self, arms: list[Arm] | None = None, fresh: bool = False) -> list[PlannedRun]:
         """Seed by seed, so that a study that is cut short has about as many runs in each group."""
-        return [PlannedRun(arm.group, arm.with_seed(seed)) for seed in self.seeds for arm in self.arms]
+        return [
+            PlannedRun(arm.group, arm.with_seed(seed), fresh)
+            for seed in (self.fresh_seeds if fresh else self.seeds)
+            for arm in (self.arms if arms is None else arms)
+        ]
+
+    @property
+    def fresh_seeds(self) -> list[int]:
+        unused = (seed for seed in count(FIRST_FRESH_SEED) if seed not in self.seeds)
+        return list(islice(unused, self.confirm or 0))
+
+    @property
+    def rivals(self) -> list[Arm]:
+        """The arms that share their task with another, and so can be ranked."""
+        tasks = [arm.settings["task"] for arm in self.arms]
+        return [arm for arm in self.arms if tasks.count(arm.settings["task"]) > 1]
+
+    @property
+    def finalists(self) -> int:
+        """The most groups that are scored again."""
+        return 3 if self.search else 2 * len({arm.settings["task"] for arm in self.rivals})
+
+    @property
+    def command(self) -> str:
+        return "`evoq tune`" if self.search else "`evoq study`"
 
     @property
     def teachers(self) -> list[Arm]:
@@ -81,7 +127,8 @@ class Plan(Checked):
 
     @property
     def runs(self) -> int:
-        return len(self.seeds) * len(self.arms) + (self.teach is not None)
+        groups = self.search.trials if self.search else len(self.arms)
+        return len(self.seeds) * groups + self.finalists * (self.confirm or 0) + (self.teach is not None)
 
     def save(self, folder: Path) -> None:
         write_text(folder, PLAN, self.model_dump_json(indent=1))
@@ -93,7 +140,7 @@ class Plan(Checked):
             plan._check()
         except (OSError, ValueError) as error:
             raise Damaged(
-                f"cannot read {folder / PLAN}: type the study's `evoq study` command again"
+                f"cannot read {folder / PLAN}: type the study's `evoq study` or `evoq tune` command again"
             ) from error
         return plan
 

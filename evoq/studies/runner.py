@@ -1,20 +1,18 @@
-"""Carries a study out: it queues the runs, waits, lets their critics teach, and reports.
+"""Carries a study out: it queues the runs, scores the best again, lets critics teach, and reports.
 
 The runs have workers of their own and all state is in folders, so a study that is killed loses nothing.
-`python -m evoq.studies.runner FOLDER LOCK` is a detached one.
 """
 
 import os
-import sys
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from evoq.analysis.critics import Critic, pack
-from evoq.config.resolve import validate
+from evoq.config.resolve import to_toml, validate
 from evoq.config.words import score
 from evoq.errors import Damaged, Failure, Mistake, Stopped
 from evoq.jobs.control import stop_runs
@@ -23,9 +21,10 @@ from evoq.jobs.job import Job
 from evoq.jobs.lifecycle import Lifecycle, every_beat, resume_command
 from evoq.jobs.queue import spawn
 from evoq.store.folders import claim_idle, is_live, locate
-from evoq.store.format import CHECKPOINT, LOCK, MAIN_STREAM, METRICS, PLAN, REPORT, stream_file
+from evoq.store.format import CHECKPOINT, LOCK, MAIN_STREAM, METRICS, REPORT, stream_file
 from evoq.store.inode import inode_of
 from evoq.store.liveness import ACTIVE
+from evoq.store.ranking import BEST, Entry, Outcome, Ranked, Role
 from evoq.store.run import Run
 from evoq.store.squeue import awaits_job
 from evoq.store.study_manifest import Member
@@ -35,50 +34,13 @@ from evoq.studies.folder import (
     adopt_report,
     critics_in,
     executor_of,
-    keeps_state,
-    open_study,
     same_settings,
 )
-from evoq.studies.plan import TEACHING, Plan, PlannedRun
+from evoq.studies.plan import TEACHING, Arm, Plan, PlannedRun
+from evoq.studies.ranking import entry, leaders, outcome_of, rank
 from evoq.studies.report import Absence, write_study_report
-from evoq.studies.trial import stand_in_critics
 
 POLL_SECONDS = 0.5
-
-
-def check_plan(plan: Plan, folder: Path, resuming: bool = False, repaired: bool = False) -> RunIndex:
-    """Raises `Mistake` if any of its runs could not start. Gives the runs that the study has already."""
-    executor, index, requests = executor_of(plan, folder), RunIndex(Run(folder), resuming, repaired), []
-    for arm in plan.arms:
-        count = sum(_needs_start(index.find(arm.with_seed(seed))) for seed in plan.seeds)
-        requests += [executor.check(arm.with_seed(0), {})] * count
-    executor.admit(requests)
-    if plan.teach is not None:
-        executor.admit([executor.check(validate(plan.teach), stand_in_critics(plan, len(plan.seeds)))])
-    return index
-
-
-def begin(plan: Plan, folder: Path, resuming: bool = False, repaired: bool = False) -> "StudyRunner":
-    """Check the plan, then claim the study's folder. Nothing is written if there is a mistake."""
-    folder = folder.resolve() if folder.is_symlink() else folder  # its runs are beside the real one
-    index, notes = check_plan(plan, folder, resuming, repaired), []
-    if outdated := index.outdated():
-        if resuming and (run := next((run for run in outdated if run.status != "finished"), None)):
-            raise Mistake(
-                f"the task or strategy has been edited since {run.name} began: add --repaired to go on with "
-                "it, or type the study's `evoq study` command to train afresh"
-            )
-        notes.append(f"the task or strategy has been edited, so {_count(outdated)} cannot be used again")
-    if folder.exists():
-        try:
-            Plan.load(folder)
-        except Damaged:
-            notes.append(f"{folder / PLAN} was damaged, and has been written again")
-    # A study that was once given --keep-state keeps its checkpoints.
-    plan = plan.model_copy(update={"keep_state": plan.keep_state or keeps_state(folder)})
-    notes += [f"a run is made again: {reason}" for reason in index.damage]
-    writer = open_study(folder, plan)
-    return StudyRunner(writer, plan, RunIndex(writer.run, resuming, repaired), notes)
 
 
 class StudyRunner(Lifecycle):
@@ -91,10 +53,12 @@ class StudyRunner(Lifecycle):
         super().__init__(writer)
         self.plan, self.notes, self.training = plan, notes, True
         self.index, self.manifest = index, index.manifest
-        self._settings = {arm.group: arm.with_seed(0) for arm in plan.arms}
-        self._settings |= {TEACHING: validate(plan.teach)} if plan.teach is not None else {}
-        self._finished: set[str | None] = set()
-        self._ended = 0
+        self.arms = {arm.group: arm for arm in plan.arms}
+        self.arms |= {TEACHING: Arm(group=TEACHING, settings=plan.teach)} if plan.teach is not None else {}
+        self._finished: dict[str | None, float | None] = {}
+        self._absent: dict[str | None, Absence] = {}
+        self._roles: dict[str, Role] = {}
+        self._first: tuple[float, float] | None = None
 
     @property
     def study(self) -> Run:
@@ -105,7 +69,9 @@ class StudyRunner(Lifecycle):
         with self._running():
             if not queued:
                 self._queue()
-            self._await([member for member in self.manifest.current if member.group != TEACHING])
+            self._train()
+            if self.plan.confirm is not None:
+                self._confirm()
             if self.plan.teach is not None:
                 self._teach()
             self._report()
@@ -116,13 +82,13 @@ class StudyRunner(Lifecycle):
             self._queue()
             self.heartbeat.close()
             lock = self.writer.fileno()
-            spawn("evoq.studies.runner", [self.study.path, lock], [lock], self.writer.folder)
+            spawn("evoq.studies.start", [self.study.path, lock], [lock], self.writer.folder)
 
     def _break_off(self, error: BaseException) -> NoReturn:
         if self.writer.gone:
             raise Failure("its folder was removed, or moved to another disk; its runs go on") from None
         if isinstance(error, KeyboardInterrupt):
-            self._stop_runs(self.manifest.current)
+            self._stop_runs(self.manifest.members)
         super()._break_off(Failure(str(error)) if isinstance(error, Mistake) else error)
 
     def _raise_if_stopped(self) -> None:
@@ -137,18 +103,28 @@ class StudyRunner(Lifecycle):
         (self.writer.folder / METRICS).mkdir(exist_ok=True)
         for member in self.manifest.members:
             member.current = False
-        self.manifest.claims, self.manifest.reported = [], False
-        self._launch(self.plan.planned_runs())
+        self.manifest.claims, self.manifest.reported, self.manifest.outcome = [], False, None
+        self._launch(self._first_runs())
+
+    def _first_runs(self) -> list[PlannedRun]:
+        return self.plan.planned_runs()
+
+    def _train(self) -> None:
+        self._await(self.manifest.current)
 
     def _launch(self, planned: Sequence[PlannedRun], critics: Sequence[Critic] = ()) -> list[Member]:
         """Start whichever of these runs is neither finished nor under way."""
         self.index.refresh(self.study)
         members = self.index.assign(planned, critics)
         self.manifest.write(self.writer.folder)
-        # An earlier teaching run may yet prove to be the right one.
-        decided = bool(critics) or self.plan.teach is None
+        # An earlier attempt's runs of a later stage may yet prove to be the right ones.
+        will_teach, will_confirm = (
+            not critics and TEACHING in self.arms,
+            self.plan.confirm and not self._roles,
+        )
+        unused = (member for member in self.manifest.members if not member.current)
         self._stop_runs(
-            [m for m in self.manifest.members if not m.current and (decided or m.group != TEACHING)]
+            [m for m in unused if not (will_teach if m.group == TEACHING else will_confirm and m.fresh)]
         )
         inputs, jobs = pack(critics) if critics else {}, list[Job]()
         executor = executor_of(self.plan, self.study.path)
@@ -165,14 +141,15 @@ class StudyRunner(Lifecycle):
             self.manifest.write(self.writer.folder)
             executor.start(jobs)
         kept = len(planned) - len(jobs)
-        line = f"queued {_count(jobs)}{' to teach' if critics else ''}"
+        purpose = " to teach" if critics else " on fresh seeds" if self._roles else ""
+        line = f"queued {count_of(jobs)}{purpose}"
         self._notice(f"{line}; {kept} finished or under way already" if kept else line)
         return members
 
     def _reopen(self, executor: Executor, member: Member, run: Run) -> list[Job]:
         """Mend a run and claim it, as far as it needs either. One that is past that holds up no other."""
         member.fault = run.damage() if run.status == "finished" else None
-        if member.borrowed or not (member.fault or _needs_start(run)):
+        if member.borrowed or not (member.fault or needs_start(run)):
             return []
         try:
             member.fault = None
@@ -190,7 +167,6 @@ class StudyRunner(Lifecycle):
 
     def _await(self, members: Sequence[Member]) -> None:
         absent: dict[str | None, Absence] = {}
-        first: tuple[float, float] | None = None
         while members := [member for member in members if member.id not in self._finished]:
             runs = self._locate(members)
             shares = {n: _share_done(run) for n, run in enumerate(runs) if run and is_live(run)}
@@ -209,14 +185,21 @@ class StudyRunner(Lifecycle):
                 elif run:
                     self._record_finished(member, run)
             under_way = sum(shares.values())
-            done = len(self._finished) + self._ended + len(absent) + under_way
-            first = first or (time.monotonic(), done)
+            done = len(self._finished) + len(self._absent) + len(absent) + under_way
+            first = self._first = self._first or (time.monotonic(), done)
             pace = (time.monotonic() - first[0]) / (done - first[1]) if done - first[1] >= 0.1 else None
-            self._measure(len(self._finished), under_way, pace and pace * (self.plan.runs - done))
+            ended = len(self._finished) + sum(
+                map(self._is_result, [*self._absent.values(), *absent.values()])
+            )
+            self._measure(ended, under_way, pace and pace * (self.status.progress.total - done))
             if not waiting:
                 break
             time.sleep(POLL_SECONDS)
-        self._ended += len(absent)
+        self._absent |= absent
+
+    def _is_result(self, absence: Absence) -> bool:
+        """Whether the study is complete although this run did not finish."""
+        return False
 
     def _absence(self, member: Member, run: Run | None) -> Absence | None:
         """Why a member has no result for its group. None if it has one."""
@@ -233,43 +216,102 @@ class StudyRunner(Lifecycle):
             settings = run.config
         except Damaged as error:
             return Absence(run.name, member.group, "damaged", str(error))
-        wanted = self._settings[member.group].model_copy(update={"seed": settings.seed})
-        if not same_settings(settings, wanted):
+        if not same_settings(settings, self.arms[member.group].with_seed(settings.seed)):
             return Absence(run.name, member.group, "changed", "it finished with other settings")
         if not self.index.has_current_code(run):
             return Absence(run.name, member.group, "changed", "it finished with an edited task or strategy")
         return None
 
     def _record_finished(self, member: Member, run: Run) -> None:
-        self._finished.add(member.id)
         status = run.last_status()
         if not (self.plan.keep_state or member.borrowed) and (run.path / CHECKPOINT).exists():
             with suppress(Mistake), claim_idle(run):
                 if run.status == "finished":  # unless someone is lengthening it
                     (run.path / CHECKPOINT).unlink()
-        held_out = status.champion.held_out
+        held_out = self._finished[member.id] = status.champion.held_out
         self.status.updates += status.updates
         self.writer.append(MAIN_STREAM, [{"run": len(self._finished), "held_out": held_out}])
         self.writer.log(f"{run.name} finished: {score(held_out)} held out")
 
-    def _results(self) -> tuple[dict[Run, str], list[Absence]]:
+    def _results(self, members: Sequence[Member]) -> tuple[dict[Run, str], list[Absence]]:
         """As things now stand: the finished runs with their groups, group by group, and the others."""
-        groups = list(self._settings)
-        members = sorted(self.manifest.current, key=lambda member: groups.index(member.group))
+        places = {group: place for place, group in enumerate(self.arms)}
+        members = sorted(members, key=lambda member: places[member.group])
         finished, absences = {}, []
         for member, run in zip(members, self._locate(members), strict=True):
             if absence := self._absence(member, run):
                 absences.append(absence)
             elif run:
                 finished[run] = member.group
-        if self.plan.teach is not None and all(member.group != TEACHING for member in members):
-            absences.append(Absence(TEACHING, TEACHING, "not started", "no run with a critic finished"))
         return finished, absences
+
+    def _entries(self, groups: Sequence[str], fresh: bool = False) -> list[Entry]:
+        """The groups' scores, from the runs that have been waited for."""
+        members: dict[str, list[Member]] = {group: [] for group in groups}
+        for member in self.manifest.in_use:
+            if member.fresh == fresh and member.group in members:
+                members[member.group].append(member)
+        entries = []
+        for group, own in members.items():
+            scores = [self._finished.get(member.id) for member in own]
+            absence = next((self._absent[m.id] for m in own if m.id in self._absent), None)
+            error = absence and f"{absence.name} {absence.status}: {absence.reason}"
+            entries.append(
+                entry(group, self.arms[group].settings["task"], self._varied(group), scores, error)
+            )
+        return entries
+
+    def _varied(self, group: str) -> dict[str, Any]:
+        """The settings that tell a group from others of its method, and the method if there are several."""
+        own = self.arms[group].settings
+        rivals = [arm.settings for arm in self.plan.arms if arm.settings["task"] == own["task"]]
+        alike = [settings for settings in rivals if settings["method"] == own["method"]]
+        return {
+            name: value
+            for name, value in own.items()
+            if any(other.get(name) != value for other in (rivals if name == "method" else alike))
+        }
+
+    def _ranking(self) -> list[Ranked]:
+        return rank(self._entries([arm.group for arm in self.plan.rivals]))
+
+    def _finalists(self, ranking: list[Ranked]) -> dict[str, Role]:
+        return leaders(ranking)
+
+    def _confirm(self) -> None:
+        """Choose the finalists, and only then train them on fresh seeds."""
+        self._look_again(self.manifest.current)
+        ranking = self._ranking()
+        self._publish(outcome_of(ranking))
+        self._roles = self._finalists(ranking) if self.plan.confirm else {}
+        planned = self.plan.planned_runs([self.arms[group] for group in self._roles], fresh=True)
+        self.status.progress.total = len(self.manifest.current) + len(planned) + (TEACHING in self.arms)
+        if planned:
+            self._await(members := self._launch(planned))
+            self._look_again(members)
+            fresh = zip(self._roles.values(), self._entries(list(self._roles), fresh=True), strict=True)
+            self._publish(outcome_of(ranking, list(fresh), self.plan.fresh_seeds))
+
+    def _look_again(self, members: Sequence[Member]) -> None:
+        """The user may have resumed a run after the study saw it end."""
+        for member in members:
+            if (
+                member.id in self._absent
+                and (run := self._locate([member])[0])
+                and not self._absence(member, run)
+            ):
+                del self._absent[member.id]
+                self._record_finished(member, run)
+
+    def _publish(self, outcome: Outcome) -> None:
+        self.manifest.outcome = outcome
+        self.manifest.write(self.writer.folder)
 
     def _teach(self) -> None:
         groups = {arm.group for arm in self.plan.teachers}
-        if runs := {run: group for run, group in self._results()[0].items() if group in groups}:
-            self._await(self._launch([PlannedRun(TEACHING, self._settings[TEACHING])], critics_in(runs)))
+        if runs := self._results([member for member in self.manifest.current if member.group in groups])[0]:
+            planned = PlannedRun(TEACHING, validate(self.arms[TEACHING].settings))
+            self._await(self._launch([planned], critics_in(runs)))
 
     def _report(self) -> None:
         self._notice("writing the report")
@@ -278,21 +320,29 @@ class StudyRunner(Lifecycle):
             absences = self._write_report()
         for claim in self.manifest.claims:
             self.writer.log("Claim {number}: {verdict}. {text}".format(**claim))
-        if absences:
+        for line in self.manifest.outcome.conclusion if self.manifest.outcome else []:
+            self.writer.log(line)
+        if absences := [absence for absence in absences if not self._is_result(absence)]:
             names = ", ".join(absence.name for absence in absences[:3]) + (", ..." if absences[3:] else "")
             raise Failure(
-                f"{len(absences)} of {self.plan.runs} runs did not finish ({names}): "
+                f"{len(absences)} of {self.status.progress.total} runs did not finish ({names}): "
                 f"{REPORT} says why, and {resume_command(self.study.name)} tries them again"
             )
         executor_of(self.plan, self.study.path).tidy()
         self._end("finished")
 
+    def _described(self) -> list[Member]:
+        """The runs that the report's figures show."""
+        return self.manifest.current
+
     def _write_report(self) -> list[Absence] | None:
         """Gives the runs that the report lacks. None, with nothing written, if runs moved meanwhile."""
-        finished, absences = self._results()
+        finished, absences = self._results(self._described())[0], self._results(self.manifest.in_use)[1]
+        if TEACHING in self.arms and all(member.group != TEACHING for member in self.manifest.current):
+            absences.append(Absence(TEACHING, TEACHING, "not started", "no run with a critic finished"))
 
         def moved() -> bool:
-            return [run.path for run in self._results()[0]] != [run.path for run in finished]
+            return [run.path for run in self._results(self._described())[0]] != [run.path for run in finished]
 
         with TemporaryDirectory(prefix="evoq-") as draft:
             try:
@@ -307,6 +357,10 @@ class StudyRunner(Lifecycle):
                 return None
             self.index.refresh(self.study)
             self.manifest.claims = claims
+            if (outcome := self.manifest.outcome) and outcome.best is not None:
+                files.append(best := Path(draft) / BEST)
+                winner = self.arms[outcome.ranking[0].group].with_seed(0)
+                best.write_text(to_toml(winner, unset=["seed"]), encoding="utf-8")
             adopt_report(self.writer, self.manifest, Path(draft), files)
         return absences
 
@@ -314,11 +368,11 @@ class StudyRunner(Lifecycle):
         stop_runs(filter(None, self._locate([member for member in members if not member.borrowed])))
 
 
-def _count(runs: Sequence[object]) -> str:
+def count_of(runs: Sequence[object]) -> str:
     return "1 run" if len(runs) == 1 else f"{len(runs)} runs"
 
 
-def _needs_start(run: Run | None) -> bool:
+def needs_start(run: Run | None) -> bool:
     return run is None or (run.status != "finished" and not is_live(run))
 
 
@@ -336,9 +390,3 @@ def _share_done(run: Run) -> float:
             os.utime(run.path / LOCK)
     progress = status.progress
     return (progress.done + progress.fraction * (status.status in ACTIVE)) / max(progress.total, 1)
-
-
-if __name__ == "__main__":
-    with suppress(Failure, Stopped):
-        inherited = Writer.inherit(Run(sys.argv[1]), os.dup(int(sys.argv[2])))
-        StudyRunner(inherited, Plan.load(inherited.run.path), RunIndex(inherited.run)).run(queued=True)

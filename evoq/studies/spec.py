@@ -5,20 +5,22 @@ import json
 import math
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import product
+from numbers import Integral
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
 from evoq.analysis.groups import MOST_GROUPS
+from evoq.analysis.statistics import FEWEST_FOR_INTERVAL
 from evoq.config.base import Checked, Settings
 from evoq.config.catalogue import METHODS, canonical_method, settings_class
 from evoq.config.resolve import check, layered, read_toml, resolve
 from evoq.config.words import as_typed, natural_order, printable, usual_spelling
-from evoq.errors import Mistake, unknown
+from evoq.errors import Mistake, brief, unknown
 from evoq.jobs.job import MOST_RUNS, parse_seeds
 from evoq.jobs.sbatch import slurm_settings
 from evoq.studies.papers import PAPERS
@@ -29,6 +31,7 @@ Values = dict[str, Any]
 PRESETS = {name for method in METHODS for name in settings_class(method).presets}
 DEEPEST = 16
 """Levels of lists and tables in a spec."""
+USUAL_FRESH_SEEDS, MOST_FRESH_SEEDS = 5, 100
 
 
 def _tables(methods: Any) -> Any:
@@ -57,6 +60,7 @@ class Spec(Checked):
     settings: Values = Field(default_factory=dict)
     grid: Values = Field(default_factory=dict)
     teach: Values | None = None
+    confirm: int | None = None
     paper: str = ""
     claims: list[Values] = Field(default_factory=list)
     slurm: Values = Field(default_factory=dict)
@@ -69,6 +73,7 @@ def make_plan(
     changes: Mapping[str, Any] | None = None,
     slurm: Mapping[str, Any] | None = None,
     root: Path = Path("runs"),
+    confirm: int | None = None,
     **how: Any,
 ) -> Plan:
     """`source` is a paper's name or a file. `changes` are those of --set, and `how` goes in the plan."""
@@ -79,10 +84,10 @@ def make_plan(
     with _about(source):
         spec_file = None if source in PAPERS else _spec_file(path, root, values)
         if isinstance(count := values.get("seeds"), int):
-            raise Mistake(f'seeds = {count} is unclear: write a range, such as "0-4", or a list, such as [3]')
+            read_seeds(count)
         spec = check(Spec, values, "spec entry", f"choose from {', '.join(Spec.model_fields)}")
         preset, changes = preset or usual_spelling(spec.preset, PRESETS), dict(changes or {})
-        chosen = _seeds(spec.seeds if seeds is None else seeds)
+        chosen = read_seeds(spec.seeds if seeds is None else seeds)
         arms = _arms(spec, preset, changes)
         if (total := len(arms) * len(chosen)) > MOST_RUNS:
             raise Mistake(
@@ -90,7 +95,7 @@ def make_plan(
             )
         if (paper := usual_spelling(spec.paper, PAPERS)) and paper not in PAPERS:
             raise unknown("paper", paper, PAPERS)
-        return Plan(
+        plan = Plan(
             source=printable(Path(source).name),
             preset=preset,
             title=spec.title or printable(Path(source).stem),
@@ -103,11 +108,18 @@ def make_plan(
             spec_file=spec_file,
             **how,
         )
+        confirm = spec.confirm if confirm is None else confirm
+        if confirm is not None and not plan.rivals:
+            raise Mistake("no two groups share a task, so there is no winner to confirm: drop confirm")
+        is_grid = source not in PAPERS and any(arm.group not in spec.methods for arm in plan.rivals)
+        if confirm is None and not is_grid:
+            return plan
+        return plan.model_copy(update={"confirm": fresh_seed_count(confirm, chosen)})
 
 
 def usual_name(plan: Plan) -> str:
     """leite-quick and the like. A file's study has the file's name, and its preset unless that is quick."""
-    stem = Path(plan.source).stem
+    stem = plan.source.replace(" ", "-") if plan.search else Path(plan.source).stem
     return f"{stem}-{plan.preset}" if plan.source in PAPERS or plan.preset != "quick" else stem
 
 
@@ -146,7 +158,23 @@ def _about(where: str) -> Iterator[None]:
         raise Mistake(f"{where}: {error}") from None
 
 
-def _seeds(seeds: str | list[int]) -> list[int]:
+def fresh_seed_count(confirm: object, seeds: Sequence[int]) -> int:
+    if confirm is None:
+        return min(max(USUAL_FRESH_SEEDS, len(seeds)), MOST_FRESH_SEEDS)
+    if isinstance(confirm, Integral) and int(confirm) in (
+        0,
+        *range(FEWEST_FOR_INTERVAL, MOST_FRESH_SEEDS + 1),
+    ):
+        return int(confirm)
+    allowed = f"from {FEWEST_FOR_INTERVAL} to {MOST_FRESH_SEEDS} fresh seeds, or 0 for none"
+    raise Mistake(f"confirm takes {allowed}, not {brief(confirm)}")
+
+
+def read_seeds(seeds: object) -> list[int]:
+    if not isinstance(seeds, Iterable):
+        raise Mistake(
+            f'seeds = {brief(seeds)} is unclear: write a range, such as "0-4", or a list, such as [3]'
+        )
     try:
         return parse_seeds(seeds if isinstance(seeds, str) else ",".join(map(str, seeds)))
     except Mistake as error:
