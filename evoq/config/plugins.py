@@ -53,7 +53,7 @@ def _load(spec: ModuleSpec) -> None:
 def _diverted(quiet: bool) -> Iterator[None]:
     """By descriptor, as compiled libraries print too."""
     flush_output()
-    with ExitStack() as stack, open(os.devnull, "w") as nowhere:
+    with ExitStack() as stack, Path(os.devnull).open("w") as nowhere:
         with suppress(OSError):  # there is no standard output
             for descriptor in (1, 2) if quiet else (1,):
                 stack.callback(os.close, saved := os.dup(descriptor))

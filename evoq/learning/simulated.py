@@ -7,10 +7,12 @@ import ctypes
 import math
 import mmap
 import os
+import sys
 import tempfile
 import uuid
 import weakref
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -20,9 +22,10 @@ from evoq.arrays import Doubles, Floats, Integers
 from evoq.jit.simd import CACHE_LINE
 from evoq.jit.threads import thread_count
 from evoq.learning.cpu import kernels
-from evoq.learning.cpu.kernels import GROUP, TRUNCATED, VOID, TaskArrays
+from evoq.learning.cpu.kernels import TRUNCATED, VOID, TaskArrays
 from evoq.learning.cpu.learner import NumbaLearner
 from evoq.learning.cpu.network import Net
+from evoq.learning.cpu.update import Population
 from evoq.learning.learner import Draws
 from evoq.learning.rewards import reward_scaler
 from evoq.learning.spec import LearnerSpec
@@ -128,67 +131,73 @@ class _Player:
         self._learner, self._simulator = learner, simulator
 
     def train(self, first: int, seeds: Doubles, steps: Integers, draws: Draws) -> tuple[Doubles, Integers]:
-        learner, returns = self._learner, np.empty(seeds.shape[:2])
-        for n, member in enumerate(range(first, first + len(seeds))):
-            one = type(learner.population)(*(array[member : member + 1] for array in learner.population))
+        """The returns and step counts of the members from number `first` on."""
+        learner, (count, episodes, _) = self._learner, seeds.shape
+        members = Population(*(array[first : first + count] for array in learner.population))
+        with self._dynamics(learner.workspace.one, count) as (task, returns):
             arguments = (
-                np.array(seeds[n : n + 1]),
-                draws._replace(tracks=draws.tracks[n : n + 1]),
-                returns[n : n + 1],
+                members._replace(steps=steps),
+                task,
+                np.array(seeds),
+                draws,
+                np.empty((count, episodes)),
             )
-            returns[n] = self._play(
-                learner.workspace.one,
-                1,
-                partial(
-                    learner.call, kernels.train, 0, 1, learner.config, one._replace(steps=steps[n : n + 1])
-                ),
-                arguments,
-            )
-        return returns, steps
+            learner.call(kernels.train, 0, count, learner.config, *arguments)
+        return np.reshape(returns, (count, episodes)), steps
 
     def evaluate(self, members: Integers, seeds: Doubles) -> Doubles:
-        learner, returns = self._learner, []
-        for member, seed in zip(members.tolist(), seeds.tolist(), strict=True):
-            kernel = partial(
-                learner.call, kernels.evaluate, 0, 1, learner.population.actor[member : member + 1]
-            )
-            returns += self._play(
-                learner.workspace.group, GROUP, kernel, (np.full((1, 1, 1), seed), np.empty((1, 1)))
-            )
+        """The return of each of these members from its seed."""
+        learner, unused = self._learner, np.empty((1, 1))
+        with self._dynamics(learner.workspace.group, 1) as (task, returns):
+            for member, seed in zip(members.tolist(), seeds.tolist(), strict=True):
+                actor = learner.population.actor[member : member + 1]
+                learner.call(kernels.evaluate, 0, 1, actor, task, np.full((1, 1, 1), seed), unused)
+                if learner.workspace.halt[0]:
+                    break
         return np.array(returns)
 
-    def _play(
-        self, net: Net, stride: int, kernel: Callable[..., None], arguments: tuple[Any, ...]
-    ) -> list[float]:
-        """The returns, in the task's own units, of the episodes that kernel(task, *arguments) plays with `net`."""
+    @contextmanager
+    def _dynamics(self, net: Net, pieces: int) -> Iterator[tuple[TaskArrays, list[float]]]:
+        """The simulator, for a kernel that acts with `net`, and its episodes' returns in its own units."""
         simulator, spec, halt = self._simulator, self._learner.spec, self._learner.workspace.halt
-        states = np.zeros((1, 3 * stride))
-        state, reward_at, going_at = states[0].data, stride, 2 * stride
+        stride = net.values.shape[1]
+        states = np.zeros((pieces, 3 * stride))  # rows of a seed, the reward, and 1 while the episode goes on
+        numbers: Any = states.ravel().data
+        origin, reward_at, going_at = states.ctypes.data, 0, 0
         simulator.inputs = net.values[: spec.observations, 0]
         outputs = net.values[net.layers[-1, 4] :][: spec.actions, 0].tolist
         scaled, step = reward_scaler(simulator.info, spec.td), simulator.step
-        cut = 0.0 if stride > 1 or (spec.td and spec.td.time_limit_terminal) else TRUNCATED
-        void = 0.0 if stride > 1 else VOID
+        training = stride == 1
+        cut = TRUNCATED if training and not (spec.td and spec.td.time_limit_terminal) else 0.0
+        void = VOID if training else 0.0
         returns, errors = list[float](), list[BaseException]()
 
-        def advance(_states: int, _actions: int, _inputs: int, _count: int, moving: bool) -> None:
-            try:
-                if not moving:
-                    simulator.reset(int(state[0]))
-                    returns.append(0.0)
-                    return
+        def advance(state: int, _actions: int, _inputs: int, _count: int, moving: bool) -> None:
+            nonlocal reward_at, going_at
+            if moving:
                 reward, terminated, truncated = step(outputs())
                 returns[-1] += reward
                 if terminated or truncated:
-                    state[going_at] = void if math.isnan(reward) else 0.0 if terminated else cut  # type: ignore[call-overload]
-                state[reward_at] = scaled(reward, not state[going_at])
-            except BaseException as error:  # ctypes would only print it
-                errors.append(error)
-                halt[0], state[going_at] = True, void  # type: ignore[call-overload]
+                    numbers[going_at] = void if math.isnan(reward) else 0.0 if terminated else cut
+                numbers[reward_at] = scaled(reward, not numbers[going_at])
+            elif not errors:
+                seed_at = (state - origin) // states.itemsize
+                reward_at, going_at = seed_at + stride, seed_at + 2 * stride
+                simulator.reset(int(numbers[seed_at]))
+                returns.append(0.0)
 
-        callback = _Advance(advance)
-        address = ctypes.cast(callback, ctypes.c_void_p).value or 0
-        kernel(TaskArrays(address, simulator.info.horizon, states), *arguments)
+        def on_error(raised: Any) -> None:
+            """ctypes sends a callback's exceptions here, even an interruption on its way in."""
+            if not (raised.exc_traceback and raised.exc_traceback.tb_frame.f_code is advance.__code__):
+                return usual(raised)
+            errors.append(raised.exc_value or KeyboardInterrupt())
+            halt[0], numbers[going_at] = True, void
+
+        callback, usual, sys.unraisablehook = _Advance(advance), sys.unraisablehook, on_error
+        try:
+            address = ctypes.cast(callback, ctypes.c_void_p).value or 0
+            yield TaskArrays(address, simulator.info.horizon, states), returns
+        finally:
+            sys.unraisablehook = usual
         if errors:
             raise errors[0]
-        return returns

@@ -67,7 +67,8 @@ class GymEnvironment(Environment):
             unlimited = partial(
                 Simulator, self._recipe, self._scaled, replace(self.info, horizon=2**62), isolation
             )
-            self._set_horizon(self._once(unlimited, probing.find_horizon) or DEFAULT_HORIZON)
+            find = partial(probing.find_horizon, longest=probing.LONGEST_EPISODE)
+            self._set_horizon(self._once(unlimited, find) or DEFAULT_HORIZON)
         if self._scaled:
             self.info = scaled_to(self.info, self._once(self._maker(isolation), probing.sample))
 

@@ -15,9 +15,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import Space
 
+from evoq.tasks.recipe import SCRIPT
 from evoq.tasks.spaces import Env, layers_of
 
-MOST_VARIABLES, DEEPEST, SMALL = 20_000, 4, 1024
+MOST_VARIABLES, MOST_WATCHED, DEEPEST, SMALL = 20_000, 200, 4, 1024
 _SCALARS = (int, float, complex, str, bytes, type(None), np.generic)
 _CONTAINERS = (list, tuple, deque, set, dict)
 
@@ -37,7 +38,7 @@ class Variable(NamedTuple):
 def variables_of(env: Env) -> dict[str, Variable]:
     """By their paths, which are the same in every process."""
     layers, found, seen = layers_of(env), dict[str, Variable](), set[int]()
-    packages = {type(layer).__module__.partition(".")[0] for layer in layers} - {"gymnasium"}
+    packages = {type(layer).__module__.partition(".")[0] for layer in layers} - {"gymnasium"} | {SCRIPT}
     waiting: deque[tuple[str, Any, bool]] = deque([("env", env, False)])
     while waiting and len(found) < MOST_VARIABLES:
         path, value, shared = waiting.popleft()
@@ -50,7 +51,7 @@ def variables_of(env: Env) -> dict[str, Variable]:
         if isinstance(value, list | tuple) and len(value) < SMALL:
             waiting += [(f"{path}.{n}", entry, shared) for n, entry in enumerate(value)]
         kinds = value.__bases__ if isinstance(value, type) else [type(value)]
-        waiting += [(kind.__qualname__, kind, True) for kind in kinds if _is_own(kind.__module__, packages)]
+        waiting += [(kind.__qualname__, kind, True) for kind in kinds if _is_own(_module_of(kind), packages)]
         for holder, attribute in [(MethodType | staticmethod | classmethod, "__func__"), (partial, "func")]:
             waiting += [(path, getattr(value, attribute), shared)] if isinstance(value, holder) else []
         waiting += [(f"{path}.get", value.fget, True)] if isinstance(value, property) else []
@@ -59,7 +60,7 @@ def variables_of(env: Env) -> dict[str, Variable]:
 
 def _inside(value: Any, shared: bool, packages: set[str]) -> Iterator[tuple[str, Variable]]:
     if isinstance(value, FunctionType):
-        if _is_own(value.__module__, packages):
+        if _is_own(_module_of(value), packages):
             names = [name for name in _names(value.__code__) if name in value.__globals__]
             yield from ((name, Variable(value.__globals__, name, True)) for name in names)
             held = {"defaults": value.__defaults__, "cells": list(map(_contents, value.__closure__ or ()))}
@@ -68,8 +69,8 @@ def _inside(value: Any, shared: bool, packages: set[str]) -> Iterator[tuple[str,
         yield from ((str(name), Variable(value, name, shared)) for name in value if len(value) < SMALL)
     else:
         lasting = isinstance(value, type | ModuleType)
-        module = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", "")
-        if _is_own(module, packages) or (not lasting and str(module).startswith("gymnasium")):
+        module = _module_of(value if lasting else type(value))
+        if _is_own(module, packages) or (not lasting and module.startswith("gymnasium")):
             names = [name for name in getattr(value, "__dict__", ()) if name not in ("spec", "_cached_spec")]
             names = [name for name in names if name in ("__init__", "__call__") or not name.startswith("__")]
             yield from ((name, Variable(value, name, shared or lasting)) for name in names)
@@ -87,10 +88,22 @@ def _names(code: CodeType) -> list[str]:
     return [*code.co_names, *inner]
 
 
-def _is_own(module: Any, packages: set[str]) -> bool:
+def _module_of(value: Any) -> str:
+    return str(getattr(value, "__name__" if isinstance(value, ModuleType) else "__module__", ""))
+
+
+def is_opaque(env: Env) -> bool:
+    """Whether it holds an object of another library, such as a physics engine's world."""
+    values = [each.namespace[each.name] for each in variables_of(env).values() if not each.shared]
+    packages = {_module_of(type(value)).partition(".")[0] for value in values}
+    known = {"numpy", "gymnasium", *sys.stdlib_module_names}
+    return any(not _is_own(package, {SCRIPT}) for package in packages - known)
+
+
+def _is_own(module: str, packages: set[str]) -> bool:
     """Of installed packages, only those that hold the task are looked into."""
-    package = str(module).partition(".")[0]
-    file = Path(getattr(sys.modules.get(str(module)), "__file__", None) or "site-packages")
+    package = module.partition(".")[0]
+    file = Path(getattr(sys.modules.get(module), "__file__", None) or "site-packages")
     installed = package in sys.stdlib_module_names or {"site-packages", "dist-packages"} & set(file.parts)
     return package in packages or not (installed or package == "evoq")
 
@@ -115,7 +128,7 @@ def _digest(value: Any, depth: int = 0) -> str:
         return str(
             [len(entries), *(_digest(each, depth + 1) for each in entries[-SMALL:] if depth < DEEPEST)]
         )
-    if isinstance(value, _SCALARS) or type(value).__module__ in ("itertools", "types"):
+    if isinstance(value, _SCALARS) or _module_of(type(value)) in ("itertools", "types"):
         return re.sub(r"0x[0-9a-f]+", "", repr(value))
     return type(value).__name__
 
@@ -127,6 +140,7 @@ class Watch:
         watched = [each for path, each in variables_of(env).items() if f"/{path}" in paths or path in paths]
         values = [(each.namespace, each.name, each.namespace[each.name], each) for each in watched]
         values = [entry for entry in values if isinstance(entry[2], (*_SCALARS, *_CONTAINERS, np.ndarray))]
+        values = values[:MOST_WATCHED]  # the nearest to the instance come first
         self._values = [entry[:3] for entry in values]
         self._sizes = [(value, len(value)) for _, _, value, _ in values if isinstance(value, _CONTAINERS)]
         arrays = [value for _, _, value, _ in values if isinstance(value, np.ndarray) and value.size <= SMALL]

@@ -128,7 +128,7 @@ def _close(workers: list[Worker], output: Output) -> None:
     while workers:
         with workers.pop().supervisor as supervisor:
             ends: list[Any] = [supervisor, output.source]
-            while not supervisor.closed and wait(ends, 2 * CLOSING_SECONDS) == [output.source]:
+            while wait(ends, 2 * CLOSING_SECONDS) == [output.source]:
                 output.drain()
     output.drain(to_the_end=True)
 

@@ -13,12 +13,12 @@ import numpy as np
 
 from evoq.arrays import Doubles
 from evoq.tasks.base import TaskInfo
-from evoq.tasks.history import digests, variables_of
+from evoq.tasks.history import digests, is_opaque, variables_of
 from evoq.tasks.scaling import Sample, random_actions
 from evoq.tasks.simulator import DEFAULT_HORIZON, Isolation, Simulator
 
 PROBE_STEPS = 2000
-SAMPLE_STEPS, FEWEST_EPISODES, MOST_EPISODES = 2000, 3, 200
+SAMPLE_STEPS, FEWEST_EPISODES, MOST_EPISODES = 2000, 10, 200
 LONGEST_EPISODE, SEARCH_SECONDS = 110_000, 20.0
 """How far an episode with no time limit is followed. A year has 105,120 steps of five minutes."""
 
@@ -74,6 +74,8 @@ def find_isolation(simulator: Simulator) -> tuple[Isolation, str]:
 
     first = [replay(number) for number in range(3)]
     if all(replay(number) == first[number] for number in (0, 2, 1)):
+        if is_opaque(simulator.env) and _is_quickly_made(simulator):  # its history may show only rarely
+            return Isolation("instance"), first[0][0]
         constants = (
             path for path, value in states[0].items() if all(each.get(path) == value for each in states)
         )
@@ -88,7 +90,15 @@ def find_isolation(simulator: Simulator) -> tuple[Isolation, str]:
     ]
 
 
-def find_horizon(simulator: Simulator) -> int | None:
+def _is_quickly_made(simulator: Simulator) -> bool:
+    began = time.process_time()
+    play(simulator, 0)
+    played = time.process_time()
+    simulator.renew()
+    return time.process_time() - played < (played - began) / 10
+
+
+def find_horizon(simulator: Simulator, longest: int) -> int | None:
     """A time limit that cuts none of the task's episodes short, or None if one of them does not end."""
     lengths = []
     for number in range(FEWEST_EPISODES):
@@ -97,7 +107,7 @@ def find_horizon(simulator: Simulator) -> int | None:
         for steps, action in enumerate(_actions(simulator.info, number), 1):
             if any(simulator.step(action)[1:]):
                 break
-            if steps >= LONGEST_EPISODE or (steps > 10 * DEFAULT_HORIZON and time.monotonic() > deadline):
+            if steps >= longest or (steps > 10 * DEFAULT_HORIZON and time.monotonic() > deadline):
                 return None
         lengths.append(steps)
     return max(DEFAULT_HORIZON, max(lengths) * (1 if len(set(lengths)) == 1 else 4))

@@ -19,12 +19,15 @@ from contextlib import suppress
 from functools import cache
 from multiprocessing.connection import Connection, Pipe
 from multiprocessing.reduction import recv_handle, send_handle
+from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
 from evoq.config.plugins import flush_output
 from evoq.errors import Failure, Mistake, first_line
 
-POLL_SECONDS, CLOSING_SECONDS = 0.1, 3.0
+POLL_SECONDS = 0.1
+CLOSING_SECONDS, INTERRUPTED_SECONDS = 10.0, 2.0
+"""How long a worker has to close its object, if it was idle and if it was not."""
 HANG_SECONDS = 120.0
 """How long a worker may show no progress, unless `EVOQ_TASK_TIMEOUT` says otherwise."""
 
@@ -64,7 +67,7 @@ class Worker:
         with theirs, lifeline:
             tell_server(None, theirs.fileno(), lifeline.fileno(), output)
         self.supervisor.send(self._limit)
-        self.connection.send((os.getcwd(), _SERVER_ENVIRONMENT | dict(os.environ), sys.path))
+        self.connection.send((Path.cwd(), _SERVER_ENVIRONMENT | dict(os.environ), sys.path))
 
     def request(self, function: Callable[..., Any], *arguments: Any, descriptors: Sequence[int] = ()) -> None:
         """Have it call function(its object, *arguments, *its copies of the descriptors)."""
@@ -124,7 +127,7 @@ def tell_server(preload: Callable[[], object] | None, *descriptors: int) -> None
 def _server(owner: int) -> tuple["subprocess.Popen[bytes]", Connection]:
     control, theirs = Pipe()
     code = (
-        f"import sys; sys.path[:] = {[os.path.abspath(entry) for entry in sys.path]!r}; "
+        f"import sys; sys.path[:] = {[str(Path(entry).absolute()) for entry in sys.path]!r}; "
         f"from {__name__} import serve; serve({theirs.fileno()}, {owner})"
     )
     with theirs:
@@ -195,8 +198,8 @@ def _supervise(requests: int, descriptor: int, output: int) -> None:
     while not lifeline.poll(POLL_SECONDS) and still < limit and (status := _status(worker)) is None:
         last, still = progress[0], still + POLL_SECONDS if last == progress[0] != 0 else 0.0
     if status is None:
+        deadline = time.monotonic() + (INTERRUPTED_SECONDS if progress[0] else CLOSING_SECONDS)
         os.kill(worker, signal.SIGINT)
-        deadline = time.monotonic() + CLOSING_SECONDS
         while (status := _status(worker)) is None and time.monotonic() < deadline:
             time.sleep(0.002)
     with suppress(OSError):

@@ -22,7 +22,7 @@ from evoq.methods.ddpg import Ddpg
 from evoq.methods.ga import Ga
 from evoq.tasks.catalogue import open_task
 
-pytestmark = pytest.mark.usefixtures("own_code")
+pytestmark = pytest.mark.usefixtures("own_code", "few_held_out")
 
 REACH = "own_code:Reach-v0"
 SHORT = {
@@ -59,7 +59,7 @@ def test_default_settings_learn_it(method):
 
 def test_outputs_reach_the_task_scaled_once():
     task = open_task(REACH)
-    episodes = task.reset(np.zeros((3, 1)), np.zeros((3, 0)))
+    episodes = task.reset(np.zeros((3, 1)))
     outcome = episodes.step(np.float32([[-1, -1], [0, 0], [1, 1]]), np.ones(3, bool))
     assert outcome.observations[:, 2].tolist() == [1, 3, 5]
 
@@ -85,7 +85,7 @@ def test_gymnasiums_pendulum_scores_an_actor_as_playing_it_by_hand_does():
     ga = method_on(Ga, "ga", "Pendulum-v1(g=3.0, max_episode_steps=30)", population=2)
     ga.step(0)
     learner, env = ga.evaluator.policies.alone, gymnasium.make("Pendulum-v1", g=3.0)
-    learner.reset(ga.evaluator.best["actor"], ga.evaluator.best["critic"], 0.0)
+    learner.reset(ga.evaluator.best["actor"])
     seen, total = env.reset(seed=77)[0], 0
     for _ in range(30):
         seen, reward, *_ = env.step(2 * learner.act(seen[None, None])[0, 0])
@@ -120,9 +120,11 @@ def test_a_task_that_cannot_be_done_is_refused(cli, runs, task, words):
     assert not runs.exists()
 
 
-def test_a_task_that_never_ends_is_cut_short_and_says_so(cli):
+def test_a_task_that_never_ends_is_cut_short_and_says_so(monkeypatch):
+    monkeypatch.setattr("evoq.tasks.probing.LONGEST_EPISODE", 3000)
     task = open_task("own_code:Endless-v0")
-    assert "no time limit" in task.notice
+    task.measure()
+    assert "no time limit, so episodes end by step 1000" in task.notice
     ddpg = method_on(Ddpg, "ddpg", "own_code:Endless-v0", population=1)
     assert ddpg.step(0).updates == 1000
     assert ddpg.learner.state()["replay"][0, :, 6].all()
