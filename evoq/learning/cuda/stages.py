@@ -235,6 +235,8 @@ class Launch:
         """Choose Triton's options. Only a spread stage, which has the launch to itself, uses its tile's."""
         stage = self.stages[0]
         tile = stage.tile if isinstance(stage, Forward | Backward) and stage.spread else Tile(0, 0)
+        if isinstance(stage, Observe) and not stage.training and self.length > 1:
+            tile = Tile(0, 0, registers=255)  # Left to choose a limit here, the assembler spills.
         return {
             "num_warps": tile.warps,
             "num_stages": 1 + tile.prefetch,

@@ -60,7 +60,7 @@ def test_one_stale_row_in_the_paper_actor_is_caught(slot):
 
 
 def test_correct_kernels_pass(scenario):
-    assert scenario("verdict", spec_for(JAGGED, (66, 63), batch=16), JAGGED) is None
+    assert scenario("verdict", WIDE, open_task("pendulum")) is None
     assert scenario("verdict", NARROW, stepped_task(NARROW)) is None
 
 
