@@ -17,7 +17,7 @@ from evoq.errors import Failure, Mistake, first_line
 def import_own(name: str, quiet: bool = False) -> ModuleType:
     """A module that lies in the current folder, or else is installed.
 
-    What it prints goes to the standard error, or nowhere if `quiet`, since the standard output is for results.
+    What it prints goes to the standard error, or nowhere if `quiet`, as the standard output is for results.
     """
     folder, package = str(Path.cwd()), name.partition(".")[0]
     if folder not in sys.path:

@@ -16,7 +16,7 @@ FUSED_STEPS, PYTHON_STEPS = 2000, 50
 """Steps drawn ahead: enough to keep a member in cache in the kernels, and few where each step is Python's."""
 
 MOST_DRAWN = 2**24
-"""Numbers drawn ahead for a member's whole episode in a simulator. One that could take more is stepped from here."""
+"""Numbers drawn ahead for a member's episode in a simulator. One that needs more is stepped from here."""
 
 EVALUATED_AT_ONCE = 64
 """Episodes, or one a member if that is more, where each step is Python's."""
@@ -98,7 +98,7 @@ def _replay_rows(
 
 
 def evaluate(learner: Learner, task: Environment, states: Doubles) -> Doubles:
-    """Every actor's returns [members, n], with no noise or learning, from states [n, k] or [members, n, k]."""
+    """Returns [members, n], with no noise or learning, from states [n, k] or [members, n, k]."""
     states = states if states.ndim == 3 else states[None]
     if _is_fused(learner, task):
         return learner.evaluate(task, states)

@@ -36,7 +36,8 @@ from evoq.tasks.pool import ranges
 from evoq.tasks.processes import Worker, tell_server
 from evoq.tasks.simulator import Simulator
 
-_Advance = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 3, ctypes.c_int64, ctypes.c_bool)
+_Advance = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
+"""Of the arguments that kernels pass, it takes only the address of the state."""
 
 
 class SimulatedLearner(NumbaLearner):
@@ -163,35 +164,41 @@ class _Player:
         stride = net.values.shape[1]
         states = np.zeros((pieces, 3 * stride))  # rows of a seed, the reward, and 1 while the episode goes on
         numbers: Any = states.ravel().data
-        origin, reward_at, going_at = states.ctypes.data, 0, 0
-        simulator.inputs = net.values[: spec.observations, 0]
+        origin, reward_at, going_at, under_way = states.ctypes.data, 0, 0, False
+        simulator.write_to(net.values[: spec.observations, 0])
         outputs = net.values[net.layers[-1, 4] :][: spec.actions, 0].tolist
         scaled, step = reward_scaler(simulator.info, spec.td), simulator.step
         training = stride == 1
+        learns_values = training and spec.td is not None
         cut = TRUNCATED if training and not (spec.td and spec.td.time_limit_terminal) else 0.0
         void = VOID if training else 0.0
         returns, errors = list[float](), list[BaseException]()
 
-        def advance(state: int, _actions: int, _inputs: int, _count: int, moving: bool) -> None:
-            nonlocal reward_at, going_at
-            if moving:
+        def advance(state: int) -> None:
+            """A step, or a reset if no episode is under way."""
+            nonlocal reward_at, going_at, under_way
+            if under_way:
                 reward, terminated, truncated = step(outputs())
                 returns[-1] += reward
                 if terminated or truncated:
+                    under_way = False
                     numbers[going_at] = void if math.isnan(reward) else 0.0 if terminated else cut
-                numbers[reward_at] = scaled(reward, not numbers[going_at])
+                if learns_values:
+                    numbers[reward_at] = scaled(reward, not numbers[going_at])
             elif not errors:
                 seed_at = (state - origin) // states.itemsize
                 reward_at, going_at = seed_at + stride, seed_at + 2 * stride
                 simulator.reset(int(numbers[seed_at]))
                 returns.append(0.0)
+                under_way = True
 
         def on_error(raised: Any) -> None:
             """ctypes sends a callback's exceptions here, even an interruption on its way in."""
-            if not (raised.exc_traceback and raised.exc_traceback.tb_frame.f_code is advance.__code__):
-                return usual(raised)
-            errors.append(raised.exc_value or KeyboardInterrupt())
-            halt[0], numbers[going_at] = True, void
+            if raised.exc_traceback and raised.exc_traceback.tb_frame.f_code is advance.__code__:
+                errors.append(raised.exc_value or KeyboardInterrupt())
+                halt[0], numbers[going_at] = True, void
+            else:
+                usual(raised)
 
         callback, usual, sys.unraisablehook = _Advance(advance), sys.unraisablehook, on_error
         try:

@@ -30,7 +30,7 @@ class InTaskUnits(QLearner):
         return rewards_of(self._task)
 
     def scale(self, config: QConfig) -> float:
-        """Twice the value of the mean reward, or of the largest, which keeps values where the sigmoid is steep."""
+        """Twice the mean reward's value, or the largest reward, so values lie where the sigmoid is steep."""
         if config.scale != AUTO:
             return config.scale
         steps = 1 / max(1 - config.discount, 1 / self._task.info.horizon)

@@ -261,7 +261,7 @@ def held_out_states(task: Environment, count: int = 0) -> Doubles:
 
 
 def held_out_draws(task: Environment) -> list[tuple[Environment, Doubles]]:
-    """The members of a family on which a critic teaches afresh, each with its share of the held-out states."""
+    """The members of a family on which a critic teaches afresh, each with its share of held-out states."""
     members = task.draws(_kronecker(HELD_OUT_DRAWS, task.family.dimensions))
     shares = np.array_split(_kronecker(HELD_OUT, members[0].uniforms), HELD_OUT_DRAWS)
     return [(member, member.initial_states(share)) for member, share in zip(members, shares, strict=True)]

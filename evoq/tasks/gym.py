@@ -1,4 +1,4 @@
-"""Any Gymnasium task, named as `Id`, `module:Id` or `Id(argument=value, ...)`. It runs in worker processes."""
+"""Any Gymnasium task, named as `Id`, `module:Id` or `Id(argument=value, ...)`, in worker processes."""
 
 from collections.abc import Callable
 from contextlib import closing

@@ -145,7 +145,7 @@ def _server(owner: int) -> tuple["subprocess.Popen[bytes]", Connection]:
 
 
 def serve(descriptor: int, owner: int) -> None:
-    """The server's life. A scheduler may signal every process of a job, and only the owner should act on it."""
+    """The server's life. A scheduler may signal every process of a job, and only the owner is to act."""
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2):
         signal.signal(number, lambda *_: None)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)

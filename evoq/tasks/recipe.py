@@ -91,7 +91,7 @@ def seed_globals(seed: int) -> None:
 
 
 def without_statistics(env: Env) -> tuple[Env, list[str]]:
-    """The task without wrappers that scale by running statistics, or that clip what those give; their names."""
+    """The task without wrappers that scale by running statistics, or clip what those give; their names."""
     *outer, env = layers_of(env)
     removed, observed, rewarded = [], False, False
     for layer in reversed(outer):
@@ -112,7 +112,7 @@ def without_statistics(env: Env) -> tuple[Env, list[str]]:
 
 
 def _keeps_a_mean(layer: Env) -> bool:
-    """Gymnasium's own two while they update, and any wrapper of observations or rewards with a mean and a count."""
+    """Gymnasium's two while they update, and any observation or reward wrapper with a mean and a count."""
     if isinstance(layer, wrappers.NormalizeObservation | wrappers.NormalizeReward):
         return bool(layer.update_running_mean)
     parts = [layer, *(value for name, value in vars(layer).items() if name != "env")]

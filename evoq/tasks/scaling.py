@@ -15,7 +15,7 @@ EPISODES = 16
 
 
 class Sample(NamedTuple):
-    """Raw observations [n, observations] and rewards under random actions, and whether an episode terminated."""
+    """Raw observations [n, observations] and rewards under random actions, and whether one was terminal."""
 
     observations: Doubles
     rewards: Doubles

@@ -10,23 +10,27 @@ from operator import call
 from typing import Any, Literal
 
 import numpy as np
+from gymnasium.wrappers import OrderEnforcing, TimeLimit
 
-from evoq.arrays import Floats
+from evoq.arrays import Doubles, Floats
 from evoq.config.plugins import their_errors, their_failure
 from evoq.config.task_names import arguments_of, identity_of
 from evoq.errors import Mistake, brief
 from evoq.tasks import processes
-from evoq.tasks.base import TaskInfo
+from evoq.tasks.base import FLOAT32_MAX, TaskInfo
 from evoq.tasks.history import Watch
 from evoq.tasks.recipe import Recipe, seed_globals, without_statistics
 from evoq.tasks.spaces import Env, action_space_of, decoder, describe, flattener
 
 DEFAULT_HORIZON = 1000
+FLOAT32_MAX_SQUARED = FLOAT32_MAX**2
+FEW = 20
+"""Up to so many observations, plain Python scales them more quickly than NumPy."""
 
 
 @dataclass(frozen=True)
 class Isolation:
-    """What each episode gets anew. If that is only a `reset`, a change to `constants` brings a new instance."""
+    """What each episode gets anew. A change to one of the `constants` brings a new instance too."""
 
     renewed: Literal["reset", "instance", "process"] = "reset"
     constants: frozenset[str] = frozenset()
@@ -64,24 +68,34 @@ class Instance:
 
 
 class Simulator:
-    """Plays one episode at a time, and writes the networks' `inputs` in place. `seen` is the raw observation.
+    """Plays one episode at a time, and writes the networks' `inputs` in place.
 
     An episode that meets a number that is not finite terminates there, with a reward of NaN.
     """
 
     def __init__(self, recipe: Recipe, scaled: bool, info: TaskInfo, isolation: Isolation) -> None:
         self.info, self.isolation, self.instance = info, isolation, Instance(recipe, scaled)
-        self.inputs: Floats = np.zeros(info.observations, np.float32)
+        self.write_to(np.zeros(info.observations, np.float32))
         self.memory: dict[Any, Any] = {}
         """What learners keep in this process between requests."""
         self._shift = np.array(info.input_shift or np.zeros(info.observations))
         self._scale = np.array(info.input_scale or np.ones(info.observations))
-        self.seen, self._centred = np.zeros(info.observations), np.zeros(info.observations)
+        self._few = list(enumerate(zip(self._shift.tolist(), self._scale.tolist(), strict=True)))
+        self._few, self._raw = self._few if info.observations <= FEW else [], np.zeros(info.observations)
         self._progress, self._steps_left, self._finite = processes.progress, 0, True
         self.env: Any = None
         self.renew()
         self._flat = flattener(self.env.observation_space)
         self._decode = decoder(self.env.action_space if self._forked else action_space_of(self.env), info)
+
+    def write_to(self, inputs: Floats) -> None:
+        self.inputs = inputs
+        self._inputs: Any = inputs.data
+
+    @property
+    def seen(self) -> Doubles:
+        """The raw observation."""
+        return self._raw.astype(float)
 
     @property
     def _forked(self) -> bool:
@@ -91,7 +105,7 @@ class Simulator:
         self.close()
         self.env = ForkedEnv(self.instance) if self._forked else self.instance.renew()
         self._watch = Watch(self.env, self.isolation.constants) if self.isolation.constants else None
-        self._used = False
+        self._used, self._step = False, _bare(self.env).step
 
     def close(self) -> None:
         env, self.env = self.env, None
@@ -116,7 +130,7 @@ class Simulator:
         self._progress[0] += 1
         self._steps_left -= 1
         try:
-            observation, reward, terminated, truncated, _ = self.env.step(self._decode(action))
+            observation, reward, terminated, truncated, _ = self._step(self._decode(action))
             self._observe(observation)
             reward = reward.item() if isinstance(reward, np.ndarray) else float(reward)
             if not (self._finite and math.isfinite(reward)):
@@ -127,11 +141,25 @@ class Simulator:
 
     def _observe(self, observation: Any) -> None:
         """Scaling comes before the cast to float32, which would lose small changes to a large value."""
-        centred = self._centred
-        self.seen[:] = self._flat(observation)
-        np.divide(np.subtract(self.seen, self._shift, centred), self._scale, centred)
-        self.inputs[:] = centred
-        self._finite = centred.dot(centred) < 1e76
+        self._raw = raw = self._flat(observation).ravel()
+        if raw.size != len(self._inputs):
+            raise ValueError(f"an observation has {raw.size} numbers, and its space {len(self._inputs)}")
+        if self._few:
+            values, inputs, total = raw.tolist(), self._inputs, 0.0
+            for n, (shift, scale) in self._few:
+                inputs[n] = value = (values[n] - shift) / scale
+                total += value * value
+        else:
+            self.inputs[:] = scaled = (raw - self._shift) / self._scale
+            total = scaled.dot(scaled)
+        self._finite = total < FLOAT32_MAX_SQUARED
+
+
+def _bare(env: Any) -> Any:
+    """Without the outer wrappers that count steps and demand a reset, as a `Simulator` sees to both."""
+    for kind in (TimeLimit, OrderEnforcing):
+        env = env.env if type(env) is kind else env
+    return env
 
 
 def _reset(env: Env, seed: int) -> Any:

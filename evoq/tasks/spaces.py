@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -58,21 +59,21 @@ def decoder(space: spaces.Space[Any], info: TaskInfo) -> Callable[[list[float]],
             return lambda action: choices[int(action[0])]
         return lambda action: spaces.unflatten(space, flat[int(action[0])].copy())
     ends = zip(info.action_low, info.action_high, strict=True)
-    bounds = [(low, (low + high) / 2, (high - low) / 2, high) for low, high in ends]
-    dtype, is_flat = space.dtype, _is_flat(space)
+    bounds = [(n, low, (low + high) / 2, (high - low) / 2, high) for n, (low, high) in enumerate(ends)]
+    blank, is_flat = np.zeros(info.actions, space.dtype or float), _is_flat(space)
 
     def decode(action: list[float]) -> Any:
-        numbers = []  # for a few numbers, plain Python is quicker than NumPy
-        for n, (low, middle, reach, high) in enumerate(bounds):
+        numbers = blank.copy()
+        for n, low, middle, reach, high in bounds:  # for a few numbers, plain Python is quicker than NumPy
             number = middle + reach * action[n]
-            numbers.append(low if number < low else high if number > high else number)
-        return np.array(numbers, dtype) if is_flat else spaces.unflatten(space, np.array(numbers))
+            numbers[n] = low if number < low else high if number > high else number
+        return numbers if is_flat else spaces.unflatten(space, numbers)
 
     return decode
 
 
 def flattener(space: spaces.Space[Any]) -> Callable[[Any], Any]:
-    return np.asarray if _is_flat(space) else lambda observation: spaces.flatten(space, observation)
+    return np.asarray if _is_flat(space) else partial(spaces.flatten, space)
 
 
 def _choices(space: spaces.Space[Any]) -> list[Any]:
