@@ -115,7 +115,7 @@ class Entry:
     def snapshot_near(self, done: float | None, kept: list[int]) -> int | None:
         """Of those `kept`. None, given or returned, is the champion."""
         if done is None and kept and (self.active or not (self.run.path / names.CHAMPION).exists()):
-            return kept[-1]  # the latest snapshot is newer than the champion
+            return kept[-1]  # The latest snapshot is newer than the champion.
         return None if done is None else min(kept, key=lambda each: abs(each - done), default=None)
 
     @property

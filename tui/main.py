@@ -26,19 +26,19 @@ def main() -> None:
     if not (sys.stdin.isatty() and sys.stderr.isatty()):
         parser.exit(2, "evoq-tui: this needs a terminal: use `ssh -t`, or `evoq list` in a script\n")
 
-    os.environ.setdefault("TEXTUAL_FPS", "240")  # it draws only what changed, so this just shortens the wait
-    gc.disable()  # imports make many objects and no garbage
+    os.environ.setdefault("TEXTUAL_FPS", "240")  # It shortens the wait for each frame.
+    gc.disable()  # Imports make many objects and no garbage.
     from tui.app import Console
     from tui.decoding import tolerate_any_bytes
 
     tolerate_any_bytes()
     gc.freeze()
     gc.enable()
-    signal.signal(signal.SIGHUP, signal.SIG_DFL)  # even under nohup: with no terminal there is nothing to do
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)  # A hang-up ends the console, even under nohup.
     console = Console(root, ascii_only=options.ascii or "utf" not in sys.stdout.encoding.lower())
     signal.signal(signal.SIGTERM, lambda *_: console.exit(return_code=143))
     try:
         console.run()
-    except KeyboardInterrupt:  # while waiting for an export or a launch to end
+    except KeyboardInterrupt:  # It came while an export or a launch was ending.
         sys.exit(130)
     sys.exit(console.return_code)

@@ -29,8 +29,8 @@ class Typeahead:
     async def _deal(self) -> None:
         while self._keys:
             await self._deliver(self._keys[0])
-            await self._catch_up()  # the key rises to its binding
-            await self._catch_up()  # and what that did takes effect
+            await self._catch_up()  # The key reaches its binding.
+            await self._catch_up()  # What the binding did takes effect.
             self._keys.popleft()
 
     async def _catch_up(self) -> None:

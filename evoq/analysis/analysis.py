@@ -183,8 +183,5 @@ def _too_few(critics: list[Critic]) -> list[str]:
     members = counted_members(critics)
     small = [group for group, numbers in members.items() if len(numbers) < FEWEST_FOR_INTERVAL]
     need = f"Pairs within a group and tests need 2 critics, and intervals {FEWEST_FOR_INTERVAL}"
-    return (
-        [f"{need}. These groups have fewer than {FEWEST_FOR_INTERVAL}: {listing(small, 10)}."]
-        if small
-        else []
-    )
+    note = f"{need}. These groups have fewer than {FEWEST_FOR_INTERVAL}: {listing(small, 10)}."
+    return [note] if small else []

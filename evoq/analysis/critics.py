@@ -103,7 +103,7 @@ def critics_among(results: Results) -> Gathered:
         except Mistake as error:
             notes.append(f"Left out: {error}.")
             continue
-        if len(found) > 1:  # an import's rows have names, and so labels, of their own
+        if len(found) > 1:  # An import's rows have their own names, and so their own labels.
             found = [relabelled(critic, labels) for critic in found]
         trained = run.method not in DERIVED
         critics += [replace(c, source=source if trained else c.source, left_out=left_out) for c in found]

@@ -128,7 +128,7 @@ def _described(method: str, settings: list[dict[str, Any]]) -> list[str]:
 
     differing = [name for name in (settings[0] if settings else ()) if kinds([name]) > 1]
     named = differing
-    if len(differing) > MOST_NAMED:  # as between two presets: name only enough to tell the groups apart
+    if len(differing) > MOST_NAMED:  # Name only enough settings to tell the groups apart.
         named = [name for n, name in enumerate(differing) if kinds(differing[: n + 1]) > kinds(differing[:n])]
     more = ["..."] if named != differing else []
     return [" ".join([method, *(f"{n}={as_typed(values[n])}" for n in named), *more]) for values in settings]

@@ -157,7 +157,7 @@ def drawing(graph: Graph, task: TaskInfo) -> Drawing:
         layers[output] = top
     xs = [(n + 0.5) / first for n in range(first)] + [(n + 0.5) / graph.outputs for n in range(graph.outputs)]
     xs += [0.5] * len(graph.hidden)
-    for layer in range(1, top):  # in the order of what feeds them, which spares most crossings
+    for layer in range(1, top):  # Ordering units by their sources avoids most crossings.
         units = [n for n, height in enumerate(layers) if height == layer]
         for unit in units:
             below = [xs[source] for source, target in zip(sources, targets, strict=True) if target == unit]

@@ -93,13 +93,13 @@ def source_of(run: Run, summary: Mapping[str, Any]) -> Source:
     if config.method != run.method:
         raise Damaged(f"{run.name} is a run of {run.method}, and its config.toml is for {config.method}")
     champion = {}
-    with suppress(Mistake):  # it has none yet
+    with suppress(Mistake):  # It has no champion yet.
         champion = run.champion
     weights = [champion["critic"]] if "critic" in champion else [champion[key] for key in sorted(champion)]
-    if run.method == "import":  # its rows are results, and it is none itself
+    if run.method == "import":  # Its rows are results, but the run is not.
         return Source("")
     trajectory, length = repr((task.name, run.code, _decisive(config))), summary["progress"]["done"]
-    if run.method == "teach":  # its result is a table, which its critics decide
+    if run.method == "teach":  # Its result is a table, which its critics decide.
         return Source("", trajectory + digest(array for _, array in sorted(run.inputs.items())), length)
     platform = [*(summary[key] for key in ("backend", "device", "host")), run.manifest.get("versions")]
     return Source(digest(weights) if weights else "", trajectory, length, repr(platform) if finished else "")

@@ -110,7 +110,7 @@ def pairs_interval(block: Doubles, within: bool, lowest: float = -1.0) -> Interv
     variances, freedoms = [], []
     for axis in axes:
         sums, counts = (share * part.sum(axis)[present.any(axis)] for part in (values, present))
-        if (counts == count).any():  # one run is in every pair
+        if (counts == count).any():  # One run is in every pair.
             return None, None
         variances.append((len(sums) - 1) * np.var((total - sums) / (count - counts)))
         freedoms.append(len(sums) - share)
@@ -122,7 +122,7 @@ def pairs_interval(block: Doubles, within: bool, lowest: float = -1.0) -> Interv
 
 def _margin(variance: ArrayLike, freedom: ArrayLike) -> Doubles:
     """Half the width of a 95% interval, from an estimate's variance and its degrees of freedom."""
-    from scipy.special import stdtrit  # scipy.stats takes several times as long to import
+    from scipy.special import stdtrit  # Importing scipy.stats takes several times as long.
 
     return np.asarray(stdtrit(freedom, 0.975) * np.sqrt(variance))
 

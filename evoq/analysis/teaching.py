@@ -99,7 +99,7 @@ def differences(samples: dict[str, Any]) -> list[Difference]:
     ]
 
 
-def lesson_of(run: Run, labels: Labels | None = None) -> TeachingResult:
+def teaching_result(run: Run, labels: Labels | None = None) -> TeachingResult:
     """A teaching run's results so far. Its critics keep the groups that they had, unless labelled anew."""
     critics, notes = without_repeats([relabelled(critic, labels) for critic in unpack(run)])
     shape = len(critics), run.config["pupils"]
@@ -120,7 +120,7 @@ def lesson_of(run: Run, labels: Labels | None = None) -> TeachingResult:
 def teaching_among(results: Results) -> list[TeachingResult]:
     """Each teaching run's, but for repeats. An unfinished one has whole assessments, which stand."""
     return [
-        lesson_of(each.run, results.labels)
+        teaching_result(each.run, results.labels)
         for each in results.readable
         if each.run.method == "teach" and not (each.left_out and each.summary["status"] == "finished")
     ]
@@ -130,4 +130,4 @@ def read_critics_and_teaching(run: Run) -> None:
     """Read all that an analysis takes from a run, so that any damage shows."""
     read_critics(run)
     if run.method == "teach":
-        lesson_of(run)
+        teaching_result(run)

@@ -139,7 +139,7 @@ def teach(
 ) -> None:
     """Let saved critics train fresh actors, as a run of its own."""
     from evoq.analysis.groups import parse_labels
-    from evoq.analysis.teaching import lesson_of
+    from evoq.analysis.teaching import teaching_result
     from evoq.config.resolve import parse_assignments, read_toml
     from evoq.jobs.derived import teach_job
     from evoq.reports import tables
@@ -156,7 +156,7 @@ def teach(
         say(note)
     status = carry_out(executor, [job], detach, json)
     if not json and job.writer.run.status == "finished":
-        _print_tables(tables.teaching(lesson_of(job.writer.run)))
+        _print_tables(tables.teaching(teaching_result(job.writer.run)))
     raise typer.Exit(status)
 
 

@@ -14,6 +14,7 @@ import numpy as np
 from evoq.analysis.analysis import PUBLISHED, Analysis
 from evoq.analysis.critics import Critic
 from evoq.analysis.dimensions import MAY_NOT_EXIST, dimensions_of
+from evoq.analysis.heatmap import shorten
 from evoq.analysis.maps import KINDS, Cut, Picture, describe_held, picture
 from evoq.analysis.measures import MEASURES
 from evoq.analysis.optimal import TrueCritic
@@ -54,7 +55,7 @@ def render(figure: Figure, format: str) -> bytes:
 
     buffer = io.BytesIO()
     with style.context(["default", STYLE]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # a name in a script that the font lacks
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # The font may lack a name's script.
         canvas = Canvas(layout="constrained")
         figure.draw(canvas)
         canvas.savefig(buffer, format=format, metadata=UNDATED[format])
@@ -230,6 +231,4 @@ def _title(critic: Critic) -> str:
 
 
 def short(text: str, most: int = 40) -> str:
-    """Names of runs differ at their ends, so the middle goes."""
-    text = printable(text)
-    return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
+    return shorten(printable(text), most)

@@ -76,7 +76,7 @@ def _beside_published(group: str, results: list[Result]) -> Iterator[list[str]]:
     as_published = all(published.follows_paper(result.run.config) for result in results)
     for measures in zip(*(neat.beside_published(result.run) for result in results), strict=True):
         ours = estimate(np.array([each.ours for each in measures], float))
-        alike = len({each.label for each in measures}) == 1  # a label may join unlike methods
+        alike = len({each.label for each in measures}) == 1  # A label may join different methods.
         label = measures[0].label if alike else measures[0].label.partition(": ")[2]
         theirs = measures[0].published if alike else None
         yield [group, label, tables.spread(ours, score), score(theirs if as_published else None)]
@@ -152,7 +152,7 @@ def _draw_network(axes: Axes, drawing: neat.Drawing) -> None:
         place: dict[str, Any] = {"xytext": (0, 5 if above else -5), "textcoords": "offset points"}
         place |= {"ha": "center", "va": "bottom" if above else "top"}
         axes.annotate(node.name, (node.x, node.y), rotation=90, fontsize=6, **place)
-    reach = 0.1 + 0.04 * max(len(node.name) for node in nodes)  # room for the labels
+    reach = 0.1 + 0.04 * max(len(node.name) for node in nodes)  # This leaves room for the labels.
     axes.set(title=f"{hidden} hidden units, {len(links)} links", xlim=(0, 1), ylim=(-reach, 1 + reach))
     axes.set_axis_off()
 

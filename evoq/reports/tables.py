@@ -67,7 +67,7 @@ def correlations(analysis: Analysis, measure: str) -> Table:
     rows, unmatched = [], dict(paper)
     for pairs in [*found.groups, *found.controls]:
         a, b = sorted(methods.get(group, "") for group in (pairs.a, pairs.b))
-        if a == b and pairs.a != pairs.b:  # the paper has one group of each method
+        if a == b and pairs.a != pairs.b:  # The paper has one group of each method.
             a = b = ""
         unmatched.pop((a, b), None)
         cells = str(pairs.pairs), spread(pairs), span(pairs.low, pairs.high), paper.get((a, b), NONE)

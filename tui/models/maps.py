@@ -69,12 +69,6 @@ class Panel(NamedTuple):
     plane: Plane | None = None
 
 
-class _Loaded(NamedTuple):
-    critic: Critic
-    title: str
-    moments: list[float]
-
-
 def critic_refs(entries: Sequence[Entry]) -> list[CriticRef]:
     refs = []
     for entry in entries:
@@ -88,8 +82,8 @@ def critic_refs(entries: Sequence[Entry]) -> list[CriticRef]:
 def panels_of(refs: Sequence[CriticRef], view: View) -> list[Panel]:
     """Critics of one task are held at one state. A panel that differs from the first says so in its title."""
     loaded = [_load(ref, view.moment) for ref in refs]
-    shared = iter(on_common_axes([each.critic for each in loaded if isinstance(each, _Loaded)]))
-    panels = [_panel(each, next(shared), view) if isinstance(each, _Loaded) else each for each in loaded]
+    shared = iter(on_common_axes([critic for _, critic in loaded if critic]))
+    panels = [_drawn(panel, next(shared), view) if critic else panel for panel, critic in loaded]
     first = next((panel.plane for panel in panels if panel.plane), None)
     for n, (title, grid, _, plane) in enumerate(panels):
         if plane and first and isinstance(grid, Grid) and plane.held not in ("", first.held):
@@ -105,22 +99,25 @@ def panels_of(refs: Sequence[CriticRef], view: View) -> list[Panel]:
     ]
 
 
-def _load(ref: CriticRef, moment: float | None) -> _Loaded | Panel:
+def _load(ref: CriticRef, moment: float | None) -> tuple[Panel, Critic | None]:
+    """A panel with no grid yet, and its critic if it has one."""
     entry = ref.entry
     if entry.method in neat.METHODS:
-        return Panel(entry.name, f"{entry.method} has no critic. Press 6 for its network and value map.", [])
+        return Panel(
+            entry.name, f"{entry.method} has no critic. Press 6 for its network and values.", []
+        ), None
     try:
         kept = entry.run.snapshots
         done = entry.snapshot_near(moment * kept[-1] if moment is not None and kept else None, kept)
         critic = critics_of(entry.run)[ref.row] if done is None else snapshot_of(entry.run, done)
     except Exception as error:  # One bad run must not blank those beside it.
-        return Panel(entry.name, reason(error), [])
+        return Panel(entry.name, reason(error), []), None
     title = critic.name if done is None else f"{entry.name} · {entry.unit} {done}"
-    return _Loaded(critic, title, [done / max(kept[-1], 1) for done in kept])
+    return Panel(title, "", [done / max(kept[-1], 1) for done in kept]), critic
 
 
-def _panel(loaded: _Loaded, critic: Critic, view: View) -> Panel:
-    _, title, moments = loaded
+def _drawn(panel: Panel, critic: Critic, view: View) -> Panel:
+    title, _, moments, _ = panel
     dimensions = dimensions_of(critic.task, critic.visited)
     try:
         drawn = _picture(critic, dimensions, view)

@@ -38,7 +38,7 @@ class Draft:
         """A draft of the same settings, from whichever preset needs the fewest changes."""
         drafts = [cls(root, saved.method, preset) for preset in saved.presets]
         for draft in drafts:
-            for name in draft.fields:  # in turn, since a setting's usual value may follow an earlier one
+            for name in draft.fields:  # A setting's usual value may depend on an earlier one.
                 if draft.review().settings[name] != saved[name]:
                     draft.typed[name] = as_typed(saved[name])
             draft.options = {"seeds": str(saved.seed)}
@@ -90,11 +90,10 @@ class Draft:
 
     def arguments(self) -> list[str]:
         """What follows `evoq`."""
-        words = ["run", self.method, *["--preset", self.preset] * (self.preset != "quick")]
+        words = ["run", self.method] + ([] if self.preset == "quick" else ["--preset", self.preset])
         for name in [name for name in self.fields if name in self.typed]:
-            words += (
-                ["--task", self.typed[name]] if name == "task" else ["--set", f"{name}={self.typed[name]}"]
-            )
+            text = self.typed[name]
+            words += ["--task", text] if name == "task" else ["--set", f"{name}={text}"]
         for name, text in self.options.items():
             words += ["--seed" if name == "seeds" and self._one_seed else f"--{name}", text]
-        return [*words, *["--runs", str(self.root)] * (self.root != runs_folder()), "--detach"]
+        return [*words, *([] if self.root == runs_folder() else ["--runs", str(self.root)]), "--detach"]

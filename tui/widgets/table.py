@@ -139,8 +139,8 @@ class Table(ScrollView, Generic[R], can_focus=True):
         else:
             style = self.app.console.get_style(cell.style) if isinstance(cell, Text) and cell.style else None
             drawn = [Segment(shorten(spell(cell), room), style)]
-        gap = room - Segment.get_line_length(drawn)
-        return [Segment(" " * gap * right), *drawn, Segment(" " * (1 + gap * (not right)))]
+        gap = " " * (room - Segment.get_line_length(drawn))
+        return [Segment(gap), *drawn, Segment(" ")] if right else [*drawn, Segment(f"{gap} ")]
 
 
 def text_columns(titles: Sequence[str], rows: Sequence[Sequence[str]], left: int = 1) -> list[Column[Any]]:
