@@ -7,7 +7,7 @@ BEST = "best.toml"
 """The winner's settings, in the study's folder."""
 
 Role = Literal["winner", "runner-up", "untuned"]
-Verdict = Literal["better", "worse", "too close to call"]
+Verdict = Literal["better", "worse", "too close to call", "undecided"]
 
 
 @dataclass
@@ -40,7 +40,10 @@ class Ranked(Entry):
 
 @dataclass
 class Lead:
-    """The winner's mean minus a rival's, with its 95% interval. The verdict is on the winner."""
+    """The winner's mean minus a rival's, with its 95% interval. The verdict is on the winner.
+
+    It is undecided if either lacks a score.
+    """
 
     value: float | None
     low: float | None

@@ -32,6 +32,7 @@ from evoq.studies.folder import RunIndex, critics_in, executor_of
 from evoq.studies.plan import TEACHING, Plan
 from evoq.tasks.catalogue import open_task
 
+FRESH = "fresh seeds"
 TRIAL_SECONDS = 1.0
 TRIAL_WEIGHTS = 400_000
 """Actors' weights in a trial on the CPU, over all its members."""
@@ -69,11 +70,19 @@ class Totals(NamedTuple):
 
 def estimate_study(plan: Plan, folder: Path) -> Iterator[GroupCost]:
     executor, index, start = executor_of(plan, folder), RunIndex(Run(folder)), _start_seconds()
+    lines: dict[str, GroupCost] = {}
     for arm in plan.arms:
         each = [arm.with_seed(seed) for seed in plan.seeds]
         left = sum(_left(index.find(settings)) for settings in each)
         cost = _training(each[0], executor.asked(each[0]))
-        yield GroupCost(arm.group, len(each), left, cost._replace(seconds=cost.seconds + start))
+        lines[arm.group] = GroupCost(arm.group, len(each), left, cost._replace(seconds=cost.seconds + start))
+    yield from lines.values()
+    if count := plan.finalists * len(plan.fresh_seeds):
+        # The finalists are not known until every group is done, so the slowest group stands in for them.
+        rivals = [lines[arm.group] for arm in plan.rivals]
+        made = [] if any(line.left for line in rivals) else plan.planned_runs(plan.rivals, fresh=True)
+        left = count - sum(1 - _left(index.find(each.settings)) for each in made)
+        yield GroupCost(FRESH, count, max(left, 0), max(line.cost for line in rivals))
     if plan.teach is not None:
         settings = validate(plan.teach)
         teachers = {
@@ -91,7 +100,7 @@ def estimate_study(plan: Plan, folder: Path) -> Iterator[GroupCost]:
 def totals(plan: Plan, root: Path, lines: list[GroupCost]) -> Totals:
     limits, seconds, peak = read_limits(root), 0.0, 0.0
     cores, gpus = hardware.core_count(), len(hardware.gpus())
-    for stage in [line for line in lines if line.group != TEACHING], lines[len(plan.arms) :]:
+    for stage in lines[: len(plan.arms)], *([line] for line in lines[len(plan.arms) :]):
         for device in {line.cost.device for line in stage}:
             costs = [(line.left, line.cost) for line in stage if line.cost.device == device and line.left]
             count, work = sum(math.ceil(left) for left, _ in costs), sum(n * c.seconds for n, c in costs)

@@ -4,16 +4,18 @@ import hashlib
 import os
 import re
 import tomllib
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, ClassVar
 
 from evoq.analysis.critics import Critic, gather, unpack
 from evoq.config.base import Settings
-from evoq.errors import Damaged, Mistake
+from evoq.errors import Damaged, Failure, Mistake
 from evoq.jobs.digests import code_digest
-from evoq.jobs.executor import Executor
+from evoq.jobs.executor import Executor, Foreground
+from evoq.jobs.job import Job
+from evoq.jobs.lifecycle import Progress
 from evoq.jobs.queue import Queue
 from evoq.jobs.slurm import Slurm
 from evoq.reports.destination import check_destination, replace_report
@@ -24,7 +26,8 @@ from evoq.store.inode import inode_of
 from evoq.store.run import Run
 from evoq.store.study_manifest import Member, StudyManifest, digest_of
 from evoq.store.writer import Writer
-from evoq.studies.plan import TEACHING, Plan, PlannedRun
+from evoq.studies.plan import FROM_PYTHON, TEACHING, Plan, PlannedRun
+from evoq.studies.space import describe
 from evoq.tasks.catalogue import open_task
 
 LONGEST_NAME = 80
@@ -46,11 +49,23 @@ class StudySettings(Settings):
     keep_state: bool
 
 
+class _InProcess(Foreground):
+    """For objects that no worker could import. As in the queue, a run that fails holds up no other."""
+
+    def start(self, jobs: Sequence[Job]) -> None:
+        @contextmanager
+        def watch(name: str) -> Iterator[Progress]:
+            with suppress(Failure, Mistake):  # its status has the reason
+                yield Progress()
+
+        self.complete(jobs, watch)
+
+
 def executor_of(plan: Plan, folder: Path) -> Executor:
     device, backend = (None if word == "auto" else word for word in (plan.device, plan.backend))
     if plan.on == "slurm":
         return Slurm(plan.slurm, folder.parent, device, backend, folder)
-    return Queue(folder.parent, device, backend, folder)
+    return (_InProcess if plan.in_process else Queue)(folder.parent, device, backend, folder)
 
 
 def study_folder(root: Path, plan: Plan, usual: str, name: str | None = None) -> Path:
@@ -85,15 +100,23 @@ def _is_from(plan: Plan, folder: Path, named: bool = False) -> bool:
     try:
         saved = Plan.load(folder)
     except Damaged:
+        if plan.search and _saved_setting(folder, "groups", _groups(plan)) != _groups(plan):
+            return False
         return named or _saved_setting(folder, "study", plan.source) == plan.source
     if saved.search or plan.search:
         return _searched(saved) == _searched(plan)
+    if plan.source == FROM_PYTHON and not named:
+        return (saved.source, saved.arms, saved.teach) == (plan.source, plan.arms, plan.teach)
     then, now = saved.spec_file, plan.spec_file
     if then is None or now is None:
         return saved.source == plan.source and then is None
     places = then.places(folder.parent)
     moved = not any(map(os.path.exists, places)) and (named or then.digest == now.digest)
     return Path(now.path) in places or moved
+
+
+def _groups(plan: Plan) -> list[str]:
+    return describe(plan.search.space) if plan.search else [arm.group for arm in plan.arms]
 
 
 def _searched(plan: Plan) -> object:
@@ -122,7 +145,7 @@ def open_study(folder: Path, plan: Plan) -> Writer:
         method=STUDY,
         task=", ".join(tasks),
         study=plan.source,
-        groups=[arm.group for arm in plan.arms],
+        groups=_groups(plan),
         runs=plan.runs,
         **plan.model_dump(include={"preset", "seeds", "on", "keep_state"}),
     )

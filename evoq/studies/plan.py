@@ -1,7 +1,8 @@
 """A study, checked and spelled out. Its folder keeps this, so it goes on without the spec."""
 
 import os
-from itertools import count, islice
+import re
+from itertools import chain, count, islice
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -19,6 +20,8 @@ TEACHING = "teach"
 """The group of a study's teaching run."""
 UNTUNED = "untuned"
 """The group of the settings that a tuning study starts from."""
+FROM_PYTHON = "from Python"
+"""The source of a spec that has no file."""
 FIRST_FRESH_SEED = 1000
 
 
@@ -116,6 +119,17 @@ class Plan(Checked):
     def finalists(self) -> int:
         """The most groups that are scored again."""
         return 3 if self.search else 2 * len({arm.settings["task"] for arm in self.rivals})
+
+    @property
+    def in_process(self) -> str | None:
+        """The name of an object that no other process could import, such as a notebook's, if any."""
+        choices = (
+            [each for each in self.search.space.values() if isinstance(each, list)] if self.search else []
+        )
+        values = chain(*(arm.settings.values() for arm in self.arms), *choices)
+        return next(
+            (v for v in values if isinstance(v, str) and re.match(r"__main__:|[\w.]+:[\w.]*<", v)), None
+        )
 
     @property
     def command(self) -> str:

@@ -43,7 +43,7 @@ def leaders(ranking: Iterable[Ranked]) -> dict[str, Role]:
 def compare(winner: Entry, rival: Entry) -> Lead:
     """The scores that are left after a failure would flatter their group, so they give no interval."""
     if winner.mean is None or rival.mean is None or winner.missing or rival.missing:
-        return Lead(None, None, None, "too close to call")
+        return Lead(None, None, None, "undecided")
     low, high = difference_interval(winner.scores, rival.scores)
     lead = Lead(winner.mean - rival.mean, low, high, "too close to call")
     if low is not None and high is not None and not low <= 0 <= high:
@@ -69,7 +69,7 @@ def outcome_of(
         ranking=ranking,
         fresh_seeds=list(seeds) if fresh else [],
         confirmation=finalists,
-        too_close="too close to call" in verdicts if verdicts else None,
+        too_close="too close to call" in verdicts if set(verdicts) - {"undecided"} else None,
         conclusion=[line for first in firsts for line in _conclusion(first, finalists)],
     )
 
@@ -81,23 +81,25 @@ def _conclusion(first: Ranked, finalists: Sequence[Finalist]) -> Iterable[str]:
     values = " ".join(f"{name}={as_typed(value)}" for name, value in first.settings.items())
     named = first.group if "=" in first.group or not values else f"{first.group} ({values})"
     opening = f"The winner on {first.task} is {named}, with {score(first.mean)}"
-    winner, *rivals = [each for each in finalists if each.task == first.task] or [None]
+    winner = next((each for each in finalists if each.group == first.group), None)
     if winner is None:
         yield f"{opening}. It has not been scored on fresh seeds, so that value may flatter it."
         return
     count = len(winner.scores)
     if winner.missing:
-        yield f"{opening}, but it has no score on {winner.missing} of {count} fresh seeds: {winner.error}."
-    else:
-        yield f"{opening}. On {count} fresh seeds it scores {_with_interval(winner.mean, winner)}."
-    for rival in rivals:
-        if rival and (lead := rival.lead):
-            who = "the untuned settings" if rival.role == "untuned" else f"the runner-up, {rival.group}"
-            verdict = (
-                "it is too close to call" if lead.verdict == "too close to call" else f"it is {lead.verdict}"
-            )
-            why = "runs on fresh seeds have no score" if lead.value is None else ""
-            yield f"Against {who}, {verdict}: {why or 'its lead is ' + _with_interval(lead.value, lead)}."
+        yield f"{opening}, but it has no score on {winner.missing} of {count} fresh seeds ({winner.error})."
+        return
+    yield f"{opening}. On {count} fresh seeds it scores {_with_interval(winner.mean, winner)}."
+    for rival in finalists:
+        who = "the untuned settings" if rival.role == "untuned" else f"the runner-up, {rival.group}"
+        if rival.task != first.task or rival.lead is None:
+            continue
+        if rival.missing:
+            lack = f"{rival.missing} of those {count} runs have no score ({rival.error})"
+            yield f"Against {who}, it is undecided: {lack}."
+        else:
+            lead = _with_interval(rival.lead.value, rival.lead)
+            yield f"Against {who}, it is {rival.lead.verdict}: its lead is {lead}."
 
 
 def _with_interval(value: float | None, ends: Entry | Lead) -> str:

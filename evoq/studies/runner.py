@@ -49,6 +49,8 @@ class StudyRunner(Lifecycle):
     The study and its runs may be renamed or removed at any time, so no path is kept.
     """
 
+    failures_are_results = False
+
     def __init__(self, writer: Writer, plan: Plan, index: RunIndex, notes: Sequence[str] = ()) -> None:
         super().__init__(writer)
         self.plan, self.notes, self.training = plan, notes, True
@@ -188,18 +190,14 @@ class StudyRunner(Lifecycle):
             done = len(self._finished) + len(self._absent) + len(absent) + under_way
             first = self._first = self._first or (time.monotonic(), done)
             pace = (time.monotonic() - first[0]) / (done - first[1]) if done - first[1] >= 0.1 else None
-            ended = len(self._finished) + sum(
-                map(self._is_result, [*self._absent.values(), *absent.values()])
+            ended = len(self._finished) + (
+                len(self._absent) + len(absent) if self.failures_are_results else 0
             )
             self._measure(ended, under_way, pace and pace * (self.status.progress.total - done))
             if not waiting:
                 break
             time.sleep(POLL_SECONDS)
         self._absent |= absent
-
-    def _is_result(self, absence: Absence) -> bool:
-        """Whether the study is complete although this run did not finish."""
-        return False
 
     def _absence(self, member: Member, run: Run | None) -> Absence | None:
         """Why a member has no result for its group. None if it has one."""
@@ -322,14 +320,17 @@ class StudyRunner(Lifecycle):
             self.writer.log("Claim {number}: {verdict}. {text}".format(**claim))
         for line in self.manifest.outcome.conclusion if self.manifest.outcome else []:
             self.writer.log(line)
-        if absences := [absence for absence in absences if not self._is_result(absence)]:
+        self._require_results(absences)
+        executor_of(self.plan, self.study.path).tidy()
+        self._end("finished")
+
+    def _require_results(self, absences: Sequence[Absence]) -> None:
+        if absences:
             names = ", ".join(absence.name for absence in absences[:3]) + (", ..." if absences[3:] else "")
             raise Failure(
                 f"{len(absences)} of {self.status.progress.total} runs did not finish ({names}): "
                 f"{REPORT} says why, and {resume_command(self.study.name)} tries them again"
             )
-        executor_of(self.plan, self.study.path).tidy()
-        self._end("finished")
 
     def _described(self) -> list[Member]:
         """The runs that the report's figures show."""
@@ -347,7 +348,14 @@ class StudyRunner(Lifecycle):
         with TemporaryDirectory(prefix="evoq-") as draft:
             try:
                 with self.stop.breakable(at_once=True):
-                    claims, files = write_study_report(self.plan, finished, absences, Path(draft))
+                    claims, files = write_study_report(
+                        self.plan,
+                        finished,
+                        absences,
+                        Path(draft),
+                        self.manifest.outcome,
+                        self.status.progress.total,
+                    )
             except Exception:
                 if not moved():
                     raise

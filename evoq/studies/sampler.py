@@ -14,7 +14,7 @@ from evoq.studies.space import Range, Space, Values
 RANDOM_TRIALS = 10
 """Trials that are drawn at random before TPE has its say."""
 DRAWS = 20_000
-"""Uniform draws that all hit old points before a space counts as used up."""
+"""Random draws that all hit old points before a space counts as used up."""
 
 
 def propose(
@@ -36,7 +36,7 @@ def propose(
         )
         for _ in range(count):
             # TPE may offer a point again, and its runs would give the same scores.
-            offers = chain([study.ask(distributions).params], (_uniform(space, rng) for _ in range(DRAWS)))
+            offers = chain([study.ask(distributions).params], _random_points(space, rng))
             rounded = (_rounded(space, offer) for offer in offers)
             if (params := next((each for each in rounded if each not in seen), None)) is None:
                 break
@@ -65,15 +65,20 @@ def _rounded(space: Space, params: Values) -> tuple[float, ...]:
     )
 
 
-def _uniform(space: Space, rng: np.random.Generator) -> Values:
-    def draw(dimension: Range | list[object]) -> float:
+def _random_points(space: Space, rng: np.random.Generator) -> Iterator[Values]:
+    """The later draws are on a linear scale, which reaches integers that a log scale seldom does."""
+
+    def draw(dimension: Range | list[object], early: bool) -> float:
         if isinstance(dimension, list):
             return int(rng.integers(len(dimension)))
+        if dimension.log and early:
+            return math.exp(rng.uniform(math.log(dimension.low), math.log(dimension.high)))
         if dimension.integer:
             return int(rng.integers(int(dimension.low), int(dimension.high), endpoint=True))
         return rng.uniform(dimension.low, dimension.high)
 
-    return {name: draw(dimension) for name, dimension in space.items()}
+    for n in range(DRAWS):
+        yield {name: draw(dimension, early=n < 100) for name, dimension in space.items()}
 
 
 @contextmanager

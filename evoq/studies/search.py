@@ -1,7 +1,7 @@
 """From what the user asked to tune to a plan. Any mistake is found here, in one line."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from numbers import Integral, Real
 from typing import Any
 
@@ -28,7 +28,7 @@ def make_tuning_plan(
     *,
     trials: int | None = None,
     minutes: float | None = None,
-    seeds: str | Sequence[int] | None = None,
+    seeds: str | Iterable[int] | None = None,
     confirm: int | None = None,
     parallel: int | None = None,
     slurm: Mapping[str, Any] | None = None,

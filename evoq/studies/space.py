@@ -48,6 +48,14 @@ class Range(Checked):
 Space = dict[str, Range | list[Any]]
 
 
+def describe(space: Space) -> list[str]:
+    """Each setting as --vary takes it."""
+    return [
+        f"{name}=({each.low}, {each.high})" if isinstance(each, Range) else f"{name}={each}"
+        for name, each in space.items()
+    ]
+
+
 def parse_vary(assignments: Iterable[str]) -> Values:
     """From KEY=(LOW, HIGH) a tuple, and from KEY=[A, B, ...] a list, in which words need no quotes."""
     varied: Values = {}

@@ -24,7 +24,7 @@ from evoq.errors import Mistake, brief, unknown
 from evoq.jobs.job import MOST_RUNS, parse_seeds
 from evoq.jobs.sbatch import slurm_settings
 from evoq.studies.papers import PAPERS
-from evoq.studies.plan import TEACHING, Arm, OwnClaim, Plan, SpecFile
+from evoq.studies.plan import FROM_PYTHON, TEACHING, Arm, OwnClaim, Plan, SpecFile
 
 Values = dict[str, Any]
 
@@ -67,22 +67,23 @@ class Spec(Checked):
 
 
 def make_plan(
-    source: str,
+    source: str | Values,
     preset: str | None = None,
-    seeds: str | None = None,
+    seeds: str | Iterable[int] | None = None,
     changes: Mapping[str, Any] | None = None,
     slurm: Mapping[str, Any] | None = None,
     root: Path = Path("runs"),
     confirm: int | None = None,
     **how: Any,
 ) -> Plan:
-    """`source` is a paper's name or a file. `changes` are those of --set, and `how` goes in the plan."""
-    path = Path(os.path.expanduser(source))  # noqa: PTH111 (never raises)
-    source = source if os.path.isfile(path) else usual_spelling(source, PAPERS)  # noqa: PTH113 (likewise)
+    """`source` is a paper's name, a file or a file's entries. `changes` are those of --set.
+
+    `how` goes in the plan.
+    """
     preset = preset and usual_spelling(preset, PRESETS)
-    values = _read(source, path, preset or "quick")
+    source, path, values = _read(source, preset or "quick")
     with _about(source):
-        spec_file = None if source in PAPERS else _spec_file(path, root, values)
+        spec_file = path and _spec_file(path, root, values)
         if isinstance(count := values.get("seeds"), int):
             read_seeds(count)
         spec = check(Spec, values, "spec entry", f"choose from {', '.join(Spec.model_fields)}")
@@ -98,7 +99,7 @@ def make_plan(
         plan = Plan(
             source=printable(Path(source).name),
             preset=preset,
-            title=spec.title or printable(Path(source).stem),
+            title=spec.title or ("Study" if source == FROM_PYTHON else printable(Path(source).stem)),
             seeds=chosen,
             arms=arms,
             teach=_teach(spec, preset, arms, _addressed(changes, TEACHING, [*spec.methods, TEACHING])),
@@ -109,10 +110,10 @@ def make_plan(
             **how,
         )
         confirm = spec.confirm if confirm is None else confirm
-        if confirm is not None and not plan.rivals:
+        if confirm and not plan.rivals:
             raise Mistake("no two groups share a task, so there is no winner to confirm: drop confirm")
-        is_grid = source not in PAPERS and any(arm.group not in spec.methods for arm in plan.rivals)
-        if confirm is None and not is_grid:
+        has_grid = source not in PAPERS and any(arm.group not in spec.methods for arm in plan.rivals)
+        if not plan.rivals or (confirm is None and not has_grid):
             return plan
         return plan.model_copy(update={"confirm": fresh_seed_count(confirm, chosen)})
 
@@ -123,14 +124,19 @@ def usual_name(plan: Plan) -> str:
     return f"{stem}-{plan.preset}" if plan.source in PAPERS or plan.preset != "quick" else stem
 
 
-def _read(source: str, path: Path, preset: str) -> Values:
+def _read(source: str | Values, preset: str) -> tuple[str, Path | None, Values]:
+    """What to call the spec, its file if it has one, and its entries."""
+    if not isinstance(source, str):
+        return FROM_PYTHON, None, source
+    path = Path(os.path.expanduser(source))  # noqa: PTH111 (never raises)
+    source = source if os.path.isfile(path) else usual_spelling(source, PAPERS)  # noqa: PTH113 (likewise)
     if paper := PAPERS.get(source):
         if preset not in paper.presets:
             raise unknown(f"{source} preset", preset, paper.presets)
-        return paper.spec(preset) | {"paper": source}
+        return source, None, paper.spec(preset) | {"paper": source}
     if not os.path.isfile(path) and path.suffix.lower() != ".toml":  # noqa: PTH113 (never raises)
         raise unknown("study", source, PAPERS, f"choose from {', '.join(PAPERS)}, or name a SPEC.toml")
-    return read_toml(path)
+    return source, path, read_toml(path)
 
 
 def _spec_file(path: Path, root: Path, values: Values) -> SpecFile:
@@ -209,16 +215,16 @@ def _arms(spec: Spec, preset: str, changes: Mapping[str, Any]) -> list[Arm]:
     for owner in (key.rpartition(".")[0] for key in changes if "." in key):
         if _label(owner, labels) not in labels:
             raise unknown("label in --set", owner, labels)
-    known = dict.fromkeys(name for method in methods.values() for name in settings_class(method).model_fields)
+    arms: list[Arm] = []
+    for label, method in methods.items():
+        with _about(label):
+            arms += _points(spec, label, method, preset, plain, _addressed(changes, label, labels))
+    known = dict.fromkeys(name for arm in arms for name in arm.settings)
     for name in [*spec.settings, *spec.grid, *plain]:
         if name not in known:
             raise unknown(
                 "setting", name, known, "no method of this study has it; see `evoq settings METHOD`"
             )
-    arms: list[Arm] = []
-    for label, method in methods.items():
-        with _about(label):
-            arms += _points(spec, label, method, preset, plain, _addressed(changes, label, labels))
     if len(arms) > MOST_GROUPS:
         raise Mistake(f"that makes {len(arms)} groups, and at most {MOST_GROUPS} can be compared: use fewer")
     for n, arm in enumerate(arms):
@@ -229,17 +235,18 @@ def _arms(spec: Spec, preset: str, changes: Mapping[str, Any]) -> list[Arm]:
 
 def _points(spec: Spec, label: str, method: str, preset: str, plain: Values, typed: Values) -> Iterator[Arm]:
     """In order of force: the preset, [settings], [grid], the method's own table and grid, and --set."""
-
-    def fitting(values: Values) -> Values:
-        return {name: value for name, value in values.items() if name in settings_class(method).model_fields}
-
     own = {name: value for name, value in spec.methods[label].items() if name != "method"}
-    preset, own_grid, typed = str(own.pop("preset", preset)), own.pop("grid", {}), fitting(plain) | typed
+    preset, own_grid = str(own.pop("preset", preset)), own.pop("grid", {})
     if not isinstance(own_grid, dict):
         raise Mistake("grid should be a table, such as grid = {population = [32, 64]}")
-    grid = {name: values for name, values in fitting(spec.grid).items() if name not in own} | own_grid
-    grid = {name: values for name, values in grid.items() if name not in typed}
-    fixed = fitting(spec.settings) | own | typed
+    grid = {name: values for name, values in spec.grid.items() if name not in own} | own_grid
+    grid = {name: values for name, values in grid.items() if name not in plain | typed}
+    fixed = spec.settings | own | plain | typed
+    strategies = grid["strategy"] if isinstance(grid.get("strategy"), list) else [fixed.get("strategy")]
+    names = [_setting_names(method, strategy) for strategy in strategies]
+    # A name that is meant for this method stays although it is unknown, so that it is refused.
+    wanted = {*own, *own_grid, *typed}.union(*names)
+    grid, fixed = ({name: value for name, value in each.items() if name in wanted} for each in (grid, fixed))
     for name, values in grid.items():
         if not (isinstance(values, list) and values):
             raise Mistake(f"the grid's {name} should be a list of values, such as {name} = [1, 2]")
@@ -248,9 +255,22 @@ def _points(spec: Spec, label: str, method: str, preset: str, plain: Values, typ
     if (count := math.prod(map(len, grid.values()))) > MOST_GROUPS:
         raise Mistake(f"the grid has {count:,} points, and at most {MOST_GROUPS} can be compared: use fewer")
     for point in product(*grid.values()):
-        settings = resolve(method, preset, fixed, dict(zip(grid, point, strict=True)))
-        words = [f"{name}={as_typed(settings[name])}" for name, values in grid.items() if len(values) > 1]
+        values = fixed | dict(zip(grid, point, strict=True))
+        of_others = set().union(*names) - _setting_names(method, values.get("strategy"))
+        if any(values[name] != grid[name][0] for name in of_others & grid.keys()):
+            continue  # only another strategy has that setting, so this point would repeat an earlier one
+        settings = resolve(method, preset, {name: values[name] for name in values if name not in of_others})
+        varied = [name for name in grid if len(grid[name]) > 1 and name not in of_others]
+        words = [f"{name}={as_typed(settings[name])}" for name in varied]
         yield Arm(group=" ".join([label, *words]), settings=_values(settings, without="seed"))
+
+
+def _setting_names(method: str, strategy: object) -> set[str]:
+    """A method's settings, with any that its strategy adds."""
+    names = set(resolve(method).model_dump())
+    if strategy is None or "strategy" not in names:
+        return names
+    return set(resolve(method, "quick", {"strategy": strategy}).model_dump())
 
 
 def _values(settings: Settings, without: str = "") -> Values:

@@ -15,7 +15,7 @@ Rows = tuple[list[list[str]], int]
 def ranking_rows(ranking: Sequence[Ranked]) -> Rows:
     words = {"rank": [str(each.rank) for each in ranking], **_names(ranking)}
     if not any("=" in each.group for each in ranking):  # a grid's groups are named for their settings
-        for name in ranking[0].settings:
+        for name in dict.fromkeys(name for each in ranking for name in each.settings):
             words[name] = [as_typed(each.settings.get(name, NONE)) for each in ranking]
     return _rows(words, _scores(ranking))
 

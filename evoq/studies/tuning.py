@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from evoq.config.resolve import resolve
-from evoq.errors import Mistake
+from evoq.errors import Failure, Mistake
 from evoq.jobs.executor import Executor
 from evoq.jobs.job import Job
 from evoq.store.ranking import Ranked, Role
@@ -23,6 +23,8 @@ from evoq.studies.runner import StudyRunner
 
 
 class TuningRunner(StudyRunner):
+    failures_are_results = True
+
     def __init__(self, writer: Writer, plan: Plan, index: RunIndex, notes: Sequence[str] = ()) -> None:
         super().__init__(writer, plan, index, notes)
         assert plan.search is not None
@@ -30,6 +32,7 @@ class TuningRunner(StudyRunner):
         self.trials: dict[str, Trial] = {}
         for trial in self.manifest.trials:
             self._add(trial)
+        self._begun = time.monotonic() - self.manifest.search_seconds
         # Where nothing has ever scored, the fault is unlikely to lie in a trial's settings.
         self._retry = not any(run and run.status == "finished" for run in self._locate(self.manifest.members))
 
@@ -57,18 +60,14 @@ class TuningRunner(StudyRunner):
             members = self._launch(self._runs_of(groups))
 
     def _await_round(self, members: Sequence[Member]) -> None:
-        """Only a round that trains counts against the time budget."""
         refused = sum(trial.error is not None for trial in self.trials.values())
         trials = max(self.search.trials, len(self.trials)) - refused
-        self.status.progress.total = trials * len(self.plan.seeds) + self.plan.finalists * len(
-            self.plan.fresh_seeds
-        )
-        trains = any(run and not run.last_status().ended for run in self._locate(members))
-        begun = time.monotonic()
+        again = self.plan.finalists * len(self.plan.fresh_seeds)
+        self.status.progress.total = trials * len(self.plan.seeds) + again
         try:
             self._await(members)
         finally:
-            self.manifest.search_seconds += time.monotonic() - begun if trains else 0.0
+            self.manifest.search_seconds = time.monotonic() - self._begun
             if not self.writer.gone:
                 self.manifest.write(self.writer.folder)
 
@@ -112,9 +111,10 @@ class TuningRunner(StudyRunner):
             return []
         return super()._reopen(executor, member, run)
 
-    def _is_result(self, absence: Absence) -> bool:
-        """A trial may fail, as long as there is a winner."""
-        return self.status.best is not None
+    def _require_results(self, absences: Sequence[Absence]) -> None:
+        """Trials may fail, as long as there is a winner."""
+        if (first := self._ranking()[0]).missing:
+            raise Failure(f"no trial has a score on every seed ({first.error})")
 
     def _varied(self, group: str) -> dict[str, Any]:
         settings = self.arms[group].settings

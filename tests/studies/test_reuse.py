@@ -160,7 +160,7 @@ def test_folders_that_move_during_the_report_leave_their_successors_out_of_it(
 ):
     write, read, strangers = runner.write_study_report, [], {}
 
-    def move_first(plan, finished, absences, folder):
+    def move_first(plan, finished, *rest):
         if not read:
             (runs / "tiny").rename(runs / "moved")
             (runs / "tiny-ddpg-s0").rename(runs / "first")
@@ -168,7 +168,7 @@ def test_folders_that_move_during_the_report_leave_their_successors_out_of_it(
             shutil.copytree(runs / "tiny", runs / "tiny-ddpg-s0")
             strangers.update(contents(runs / "tiny", runs / "tiny-ddpg-s0"))
         read.append([run.name for run in finished])
-        return write(plan, finished, absences, folder)
+        return write(plan, finished, *rest)
 
     monkeypatch.setattr(runner, "write_study_report", move_first)
     study = cli("study", spec(), "--seeds=0", "--json").json
