@@ -111,12 +111,13 @@ def row_means(task: Environment, returns: Doubles) -> Doubles:
 
     If a simulator gives every member NaN from a few initial states, the fault is its own: those are left out.
     """
-    lost = ~np.isfinite(returns).any(axis=0)
-    if task.simulated and lost.any():
-        few = lost.sum() < len(lost) / 2
+    lost = np.flatnonzero(~np.isfinite(returns).any(axis=0))
+    if task.simulated and len(lost):
+        few = len(lost) < returns.shape[1] / 2
         result = "which are left out of the score" if few else "which is too many for a score"
-        task.warn(f"{task.info.name} met NaN or infinity in {lost.sum()} of {len(lost)} episodes, {result}")
-        returns = returns[:, ~lost] if few else returns
+        count = f"{len(lost)} of {returns.shape[1]} episodes"
+        task.warn(f"{task.info.name} met NaN or infinity in {count}, {result}")
+        returns = np.delete(returns, lost, axis=1) if few else returns
     return returns.mean(axis=1)
 
 

@@ -6,6 +6,7 @@ import sys
 import warnings
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from importlib import import_module
 from typing import Any, Self
 
 import cloudpickle
@@ -14,9 +15,10 @@ import numpy as np
 from gymnasium import wrappers
 from gymnasium.envs.registration import EnvSpec
 
-from evoq.config.plugins import import_own
+from evoq.config.plugins import import_own, their_errors
 from evoq.config.task_names import TASKS, arguments_of, identity_of
 from evoq.errors import Mistake, first_line, unknown
+from evoq.tasks.sources import Source, SourceFinder, loaded_sources
 from evoq.tasks.spaces import Env, layers_of
 
 SCRIPT = "__main__"
@@ -28,6 +30,7 @@ class Recipe:
 
     name: str
     specs: tuple[bytes, ...]
+    sources: dict[str, Source]
 
     @classmethod
     def of(cls, name: str) -> Self:
@@ -49,17 +52,22 @@ class Recipe:
             elif isinstance(spec.entry_point, str) or getattr(spec.entry_point, "__module__", "") == SCRIPT:
                 with suppress(Exception):
                     specs.append(_pickled(spec))
-        return cls(name, tuple(specs))
+        return cls(name, tuple(specs), loaded_sources())
 
     def register(self) -> None:
+        """Call this once, in a worker."""
+        sys.meta_path.insert(0, SourceFinder(self.sources))
         for content in self.specs:
             with suppress(ImportError, AttributeError):  # if it is needed, `make` says that it is unknown
                 spec, names = pickle.loads(content)
                 gymnasium.registry[spec.id] = spec
                 vars(sys.modules[SCRIPT]).update(names)
         if module := identity_of(self.name).rpartition(":")[0]:
-            with warnings.catch_warnings(action="ignore"):  # that it registers its tasks again
-                import_own(module)
+            with (
+                warnings.catch_warnings(action="ignore"),
+                their_errors(module),
+            ):  # it may register tasks again
+                import_module(module)
 
     def make(self, identity: str, arguments: dict[str, Any]) -> Env:
         seed_globals(0)

@@ -137,7 +137,7 @@ def evaluate(
     initial_states: Doubles,
     returns: Doubles,
 ) -> None:
-    """Returns [members, n] from initial states [members or 1, n, k]. A piece is one member on GROUP of them."""
+    """Returns [members, n] from initial states [members or 1, n, k]. A piece is a member on GROUP of them."""
     net, (sets, total, entries) = workspace.group, initial_states.shape
     obs, actions = inputs_of(net), pointer(net.values) + output_place(net)
     groups = (total + GROUP - 1) // GROUP
