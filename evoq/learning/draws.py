@@ -9,7 +9,7 @@ from evoq.arrays import Array, Doubles, Integers
 from evoq.config.seeds import Purpose, generator
 from evoq.learning.learner import Draws
 from evoq.learning.spec import LearnerSpec
-from evoq.tasks.base import Environment, random_states
+from evoq.tasks.base import Environment
 
 BLOCK = 500
 """Steps drawn at a time. It is part of what a seed means."""

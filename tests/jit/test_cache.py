@@ -19,7 +19,7 @@ from evoq.learning.cpu.dynamics import compile_dynamics
 from evoq.learning.discrete.fused import FusedQLearner
 from evoq.learning.discrete.learner import EpisodeSchedule, QConfig
 from evoq.tasks import scheduling
-from evoq.tasks.base import Dynamics, TaskInfo, held_out_states
+from evoq.tasks.base import TaskInfo, held_out_states
 from evoq.tasks.compiled import CompiledEnvironment
 from evoq.tasks.discrete import DiscreteDynamics
 

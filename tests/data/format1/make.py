@@ -10,10 +10,10 @@ from contextlib import chdir
 from pathlib import Path
 
 import numpy as np
+from evoq.worker import loop
 
 import evoq
 from evoq.cli.main import exit_status
-from evoq.worker import loop
 
 ACTOR_CRITIC = {"actor": "4", "critic": "4,3", "batch": 8, "warmup": 10, "replay": 300, "fitness_episodes": 2}
 EQ = ACTOR_CRITIC | {"population": 4, "episodes": 1, "generations": 4}
