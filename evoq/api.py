@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     import gymnasium
 
     from evoq.analysis.analysis import Analysis
+    from evoq.jobs.callbacks import Callback
     from evoq.store.scores import Score
 
 
@@ -27,17 +28,27 @@ def run(
     runs: PathLike | None = None,
     device: str = "auto",
     backend: str = "auto",
+    callback: Callback | None = None,
     **settings: Any,
 ) -> Run:
-    """Train in this process and save the run. `settings` override the `config` file, and that the preset."""
+    """Train in this process and save the run. `settings` override the `config` file, and that the preset.
+
+    `task`, `strategy` and `fitness` take objects as well as names, and `start_from` takes a run.
+    `callback(row)` is called after each generation or episode. It may return a dict of more metrics, or
+    False, which stops the run so that it can be resumed.
+    """
+    from evoq.config.objects import passing
     from evoq.config.resolve import read_toml, resolve
+    from evoq.jobs.callbacks import CallbackProgress
     from evoq.jobs.executor import Foreground
 
-    resolved = resolve(method, preset, read_toml(Path(config).expanduser()) if config else {}, settings)
-    executor = Foreground(runs_folder(runs), str(device), backend)
-    (job,) = executor.create(resolved, None if name is None else str(name))
-    executor.start([job])
-    return job.writer.run
+    executor, progress = Foreground(runs_folder(runs), str(device), backend), CallbackProgress(callback)
+    if isinstance(source := settings.get("start_from"), Run | os.PathLike):
+        path = Path(source.path if isinstance(source, Run) else source).absolute()
+        settings["start_from"] = path.name if path.parent == executor.root.absolute() else str(path)
+    with passing(settings) as named:
+        resolved = resolve(method, preset, read_toml(Path(config).expanduser()) if config else {}, named)
+        return progress.complete(executor, *executor.create(resolved, None if name is None else str(name)))
 
 
 def load(run: Run | PathLike, *, runs: PathLike | None = None) -> Run:
@@ -54,18 +65,23 @@ def resume(
     device: str | None = None,
     backend: str | None = None,
     repaired: bool = False,
+    callback: Callback | None = None,
     **settings: Any,
 ) -> Run:
     """Go on from a run's last checkpoint. `settings` may lengthen it, as in `generations=200`.
 
-    `repaired` lets it go on although the code of its task or strategy has changed.
+    `repaired` lets it go on although the code of its task or strategy has changed. A `task`, `strategy` or
+    `fitness` that cannot be imported is passed again here.
     """
+    from evoq.config.objects import passing
+    from evoq.jobs.callbacks import CallbackProgress
     from evoq.jobs.executor import Foreground
 
-    found = load(run, runs=runs)
+    found, progress = load(run, runs=runs), CallbackProgress(callback)
     executor = Foreground(found.path.parent, device and str(device), backend)
-    executor.start(jobs := executor.reopen([found], settings, repaired))
-    return jobs[0].writer.run if jobs else found
+    with passing(settings) as named:
+        jobs = executor.reopen([found], named, repaired)
+        return progress.complete(executor, *jobs) if jobs else found
 
 
 def evaluate(
@@ -80,9 +96,11 @@ def evaluate(
 
     `task` is the run's own, or any other of its sizes. The result has name, task, mean, std and episodes.
     """
+    from evoq.config.objects import passing
     from evoq.store.scores import scores
 
-    return scores([load(run, runs=runs)], [] if task is None else [task], episodes, at)[0]
+    with passing({"task": task}) as named:
+        return scores([load(run, runs=runs)], [] if task is None else [named["task"]], episodes, at)[0]
 
 
 def analyze(

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from evoq.analysis.tasks import base_name
-from evoq.config.resolve import ordered_names
+from evoq.config.resolve import setting_names
 from evoq.config.words import as_typed, natural_order
 from evoq.errors import Mistake
 from evoq.store.run import Run
@@ -33,7 +33,7 @@ def settings_of(run: Run) -> dict[str, Any]:
     """The settings that can set a run apart, those most often changed first."""
     config = run.config
     values = config.model_dump()
-    return {name: values[name] for name in ordered_names(type(config)) if name not in INCIDENTAL}
+    return {name: values[name] for name in setting_names(config) if name not in INCIDENTAL}
 
 
 def groups_of(runs: Sequence[Run], labels: Labels | None = None, any_length: bool = False) -> list[str]:

@@ -24,8 +24,11 @@ Actor = Annotated[Widths, Field(description="The actor's hidden widths.")]
 FitnessEpisodes = Annotated[
     int, Field(ge=1, le=100_000, description="Fixed starts whose mean return is a member's fitness.")
 ]
+StartFrom = Annotated[
+    str, Field(description="A run whose champion the first networks are copied from. If empty, they are new.")
+]
 
-
+FITNESS_FUNCTIONS = ("final", "area", "worst")
 STRATEGIES = {
     "elitist": "evoq.evolution.elitist:Elitist",
     "openai": "evoq.evolution.distributions:OpenAi",
@@ -127,6 +130,20 @@ class EvolutionSettings(Settings):
         default=0.3, gt=0, description="The width of the samples of openai, random and both CMAs."
     )
     strategy_rate: Amount = Field(default=0.1, description="The learning rate of openai.")
+    fitness: str = Field(
+        default="final",
+        description=f"What is selected for: {', '.join(FITNESS_FUNCTIONS)}, or your own as module:name.",
+    )
+    start_from: StartFrom = ""
+
+    @field_validator("fitness")
+    @classmethod
+    def _is_a_fitness_function(cls, name: str) -> str:
+        if (found := usual_spelling(name, FITNESS_FUNCTIONS)) not in FITNESS_FUNCTIONS and ":" not in name:
+            raise unknown("fitness", name, [*FITNESS_FUNCTIONS, "module:name"])
+        if found == "area" and "episodes" not in cls.model_fields:
+            raise ValueError("ga does not learn in a lifetime, so it has no learning curve")
+        return found
 
     @field_validator("strategy")
     @classmethod
@@ -319,6 +336,7 @@ class DdpgSettings(ActorCriticSettings):
     }
 
     episodes: Episodes = 5000
+    start_from: StartFrom = ""
     critic_rate: Amount = Field(default=1e-3, description="The critic's learning rate.")
     discount: Discount = 0.99
     tau: Fraction = Field(default=0.001, description="τ: how far target networks move at each update.")

@@ -73,6 +73,8 @@ class Settings(Checked):
     To change what new runs do, change a preset.
     """
 
+    model_config = ConfigDict(extra="allow")  # for a strategy's own settings; `validate` refuses any other
+
     presets: ClassVar[dict[str, dict[str, Any]]]
     """Changes from the defaults, by name. "quick" is used when none is named."""
     by_task: ClassVar[dict[str, dict[str, dict[str, Any]]]] = {}

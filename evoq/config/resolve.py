@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import tomli_w
-from pydantic import ValidationError
+from pydantic import ValidationError, create_model
 
 from evoq.config.base import Checked, Settings
 from evoq.config.catalogue import METHODS, canonical_method, canonical_preset, settings_class
+from evoq.config.objects import require_object
 from evoq.config.task_names import canonical_task, class_of, kinds_of, usual_draws
 from evoq.errors import Mistake, brief, unknown
 
@@ -44,7 +45,7 @@ def layered(method: str, preset: str, *layers: Mapping[str, Any]) -> Settings:
         raise Mistake(
             f"these settings are for {brief(values['method'])}, not {method}: run that, or drop 'method'"
         )
-    return validate(values)
+    return validate(_with_strategy_settings(kind, values, given))
 
 
 def _for_task(kind: type[Settings], preset: str, task: Any) -> dict[str, Any]:
@@ -64,6 +65,42 @@ def _for_task(kind: type[Settings], preset: str, task: Any) -> dict[str, Any]:
     return values
 
 
+def strategy_settings(kind: type[Settings], strategy: Any) -> dict[str, Any]:
+    """The settings of a user's strategy, with their usual values. This imports its module."""
+    if not ("strategy" in kind.model_fields and isinstance(strategy, str) and ":" in strategy):
+        return {}
+    usual = getattr(require_object(strategy, "strategy"), "settings", {})
+    if not (
+        isinstance(usual, dict) and all(isinstance(value, int | float | str) for value in usual.values())
+    ):
+        raise Mistake(
+            f"strategy {strategy}: `settings` must be a dict of names and their usual numbers or texts"
+        )
+    return usual
+
+
+def _with_strategy_settings(
+    kind: type[Settings], values: dict[str, Any], given: dict[str, Any]
+) -> dict[str, Any]:
+    usual = strategy_settings(kind, values.get("strategy"))
+    if ":" not in str(values.get("strategy")):
+        return values
+    _require_known(values, [*kind.model_fields, *usual], f"{values['method']} setting")
+    fields: dict[str, Any] = {name: (type(value), value) for name, value in usual.items()}
+    own = check(
+        create_model("Own", __base__=Checked, **fields),
+        {name: given[name] for name in usual if name in given},
+        "",
+    )
+    return values | own.model_dump()
+
+
+def _require_known(values: Mapping[str, Any], known: Collection[str], noun: str, listing: str = "") -> None:
+    for name in values:
+        if name not in known:
+            raise unknown(noun, name, known, listing)
+
+
 def validate(values: Mapping[str, Any]) -> Settings:
     """Settings from values that name their method. Whatever is missing takes its default."""
     values = _respelled(values)
@@ -78,9 +115,8 @@ def _respelled(values: Mapping[str, Any]) -> dict[str, Any]:
 
 def check(kind: type[Kind], values: Mapping[str, Any], noun: str, listing: str = "") -> Kind:
     """The values as a `kind`, or a one-line `Mistake`. `noun` and `listing` serve where a name is unknown."""
-    for name in values:
-        if name not in kind.model_fields:
-            raise unknown(noun, name, kind.model_fields, listing)
+    has_own = "strategy" in kind.model_fields and ":" in str(values.get("strategy"))
+    _require_known(values, values if has_own else kind.model_fields, noun, listing)
     try:
         return kind.model_validate(values)
     except ValidationError as error:
@@ -135,13 +171,19 @@ def ordered_names(kind: type[Settings]) -> list[str]:
     return leading + [name for name in kind.model_fields if name not in leading]
 
 
+def setting_names(settings: Settings) -> list[str]:
+    """The same, followed by any of the strategy's own."""
+    return [*ordered_names(type(settings)), *(settings.model_extra or ())]
+
+
 def to_toml(settings: Settings, unset: Collection[str] = ()) -> str:
     """Every setting under its help, those `unset` as comments. It is a valid `--config`."""
     kind, entries = type(settings), []
-    for name in ordered_names(kind):
+    for name in setting_names(settings):
         value = settings[name]
+        about = kind.model_fields[name].description if name in kind.model_fields else "The strategy's own."
         line = f"{name} = {value}\n" if isinstance(value, list) else tomli_w.dumps({name: value})
-        entries.append(f"# {kind.model_fields[name].description}\n{'# ' if name in unset else ''}{line}")
+        entries.append(f"# {about}\n{'# ' if name in unset else ''}{line}")
     return "\n".join(entries)
 
 

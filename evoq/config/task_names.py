@@ -2,11 +2,12 @@
 
 import ast
 import math
+import re
 from contextlib import suppress
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
-from evoq.config.plugins import import_own
+from evoq.config.objects import find_object, name_of
 from evoq.config.words import usual_spelling
 from evoq.errors import Mistake, brief
 from evoq.task import Task
@@ -69,9 +70,8 @@ def arguments_of(name: str) -> dict[str, Any]:
 
 def canonical_task(name: Any) -> Any:
     """A built-in task's usual spelling, so that equal tasks have equal names. A class is module:Name."""
-    if isinstance(name, type):
-        place = f"{name.__module__}:{name.__qualname__}"
-        return next((key for key, task in TASKS.items() if task.place == place), place)
+    name = name_of(name) if isinstance(name, type) else name
+    name = next((key for key, task in TASKS.items() if task.place == name), name)
     if not isinstance(name, str) or identity_of(name) in _GYMNASIUM_IDS:
         return name
     spellings = {**{task: task for task in TASKS}, "server job scheduling": "job-scheduling"}
@@ -88,11 +88,18 @@ def _plain(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 1e15 else value
 
 
+def own_object(name: str) -> Any:
+    """What module:Name stands for, if it is no Gymnasium id with a version. This imports the module."""
+    return find_object(identity_of(name)) if _may_be_an_object(identity_of(name)) else None
+
+
 def own_task(name: str) -> type[Any] | None:
-    """The `Task` that module:Name names, if it names one. This imports the module."""
-    module, colon, attribute = identity_of(name).rpartition(":")
-    found = getattr(import_own(module), attribute, None) if colon and attribute.isidentifier() else None
+    found = own_object(name)
     return found if isinstance(found, type) and issubclass(found, Task) else None
+
+
+def _may_be_an_object(identity: str) -> bool:
+    return re.fullmatch(r"[\w.]+:[\w.<>]+", identity) is not None
 
 
 def class_of(name: str) -> type[Any] | None:
@@ -114,7 +121,7 @@ def kinds_of(name: str) -> list[str]:
 def choices_of(name: str) -> list[int]:
     """For each parameter that varies, how many values it lists, or 1 for a range. It imports nothing."""
     identity = identity_of(name)
-    if identity in TASKS or (":" in identity and identity.rpartition(":")[2].isidentifier()):
+    if identity in TASKS or _may_be_an_object(identity):
         with suppress(Mistake):
             varying = [value for value in arguments_of(name).values() if isinstance(value, tuple | list)]
             return [len(value) if isinstance(value, list) else 1 for value in varying]

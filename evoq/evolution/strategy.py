@@ -6,9 +6,11 @@ import numpy as np
 
 from evoq.arrays import Arrays, Doubles, Floats
 from evoq.config.actor_critic import STRATEGIES, EvolutionSettings
-from evoq.config.plugins import import_own, their_errors
+from evoq.config.objects import require_object
+from evoq.config.plugins import their_errors
 from evoq.devices.placement import Footprint
 from evoq.errors import Failure, Mistake
+from evoq.evolution.objectives import fitness_function
 
 
 class Strategy(Protocol):
@@ -33,10 +35,9 @@ class Strategy(Protocol):
 
 def strategy_class(name: str) -> type[Strategy]:
     """One of ours, or the user's own as module:Class."""
-    module, _, attribute = STRATEGIES.get(name, name).partition(":")
-    kind = getattr(import_own(module), attribute, None)
+    kind = require_object(STRATEGIES.get(name, name), "strategy")
     if not isinstance(kind, type):
-        raise Mistake(f"strategy {name}: {module} has no class {attribute}")
+        raise Mistake(f"strategy {name} is not a class")
     if missing := [method for method in ("ask", "tell", "state", "restore") if not hasattr(kind, method)]:
         raise Mistake(f"strategy {name} needs the methods {', '.join(missing)}: see docs/strategies.md")
     return kind
@@ -82,8 +83,9 @@ class Search:
 
 
 def search_footprint(settings: EvolutionSettings, size: int) -> Footprint:
-    """A few copies of a population of genomes of this size. Raises `Mistake` if there is no such strategy."""
+    """A few copies of a population of genomes of this size. Raises `Mistake` for an unknown name."""
     strategy_class(settings.strategy)
+    fitness_function(settings.fitness)
     copies = 4 if settings.strategy == "elitist" else 24  # the others work in float64
     return Footprint(host=4 * copies * settings.population * size)
 

@@ -9,13 +9,15 @@ import sys
 import sysconfig
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
-from types import CodeType
+from types import CodeType, FunctionType
 from typing import Any, NamedTuple, TypeGuard
 
 from evoq.config.base import Settings
+from evoq.config.objects import passed_object
 from evoq.config.plugins import import_own
 from evoq.tasks.base import Environment
 
@@ -40,13 +42,16 @@ def code_digest(settings: Settings, task: Environment) -> str | None:
     """None if no code is the user's. The `task` is open, so its modules have been imported."""
     entry_points = [
         *([] if task.compiled else _task_entry_points(settings.task)),
-        getattr(settings, "strategy", ""),
+        *(getattr(settings, role, "") for role in ("strategy", "fitness")),
     ]
+    passed = {entry: value for entry in entry_points if (value := passed_object(entry)) is not None}
+    entry_points = [entry for entry in entry_points if entry not in passed]
     named = [entry.split(":", 1) for entry in entry_points if ":" in entry]
     roots = {module for module, _ in named if module.partition(".")[0] not in LIBRARIES}
     packages = {module.partition(".")[0] for module in roots}
     sources = [_script({name for module, name in named if module == SCRIPT})] if SCRIPT in roots else []
     sources += [Source(_digest(task.code), [])] if task.code else []
+    sources += [Source(_digest(_unnamed(value)), []) for value in passed.values()]
     waiting, seen = [*roots, *(name for source in sources for name in source.imports)], {SCRIPT, ""}
     while waiting:
         if (name := waiting.pop()) in seen:
@@ -156,6 +161,27 @@ def _compiled(value: Any, seen: set[str]) -> Any:
     if getattr(value, "__module__", None) == SCRIPT and hasattr(value, "__code__"):
         return [_compiled(part, seen) for part in (value.__code__, *(value.__defaults__ or ()))]
     return value if isinstance(value, int | float) else None
+
+
+def _unnamed(value: Any, depth: int = 3) -> Any:
+    """The instructions of a function or class that cannot be imported, and the numbers that it holds."""
+    parts: list[Any] = []
+    if isinstance(value, CodeType):
+        return [value.co_code, value.co_names, [_unnamed(part, depth) for part in value.co_consts]]
+    if isinstance(value, partial):
+        parts = [value.func, *value.args, *value.keywords.values()]
+    elif isinstance(value, type):
+        parts = [member for name, member in vars(value).items() if name != "__firstlineno__"]
+    elif isinstance(value, FunctionType):
+        cells = [cell.cell_contents for cell in value.__closure__ or ()]
+        named = [value.__globals__.get(name) for name in value.__code__.co_names]
+        parts = [
+            value.__code__,
+            *(value.__defaults__ or ()),
+            *cells,
+            *(each for each in named if isinstance(each, int | float)),
+        ]
+    return value if isinstance(value, int | float) else [_unnamed(part, depth - 1) for part in parts if depth]
 
 
 def _parsed(tree: ast.Module, package: str) -> Source:

@@ -27,6 +27,7 @@ from evoq.store.checkpoint import read_checkpoint
 from evoq.store.folders import folder_for, free_name
 from evoq.store.liveness import ACTIVE
 from evoq.store.mending import mends_for
+from evoq.store.policies import warm_start
 from evoq.store.run import Run
 from evoq.store.status import Status
 from evoq.store.writer import Writer
@@ -69,6 +70,7 @@ class Executor(ABC):
         return place(asked, footprint, method)
 
     def check(self, settings: Settings, inputs: Arrays, last: Status | None = None) -> Request:
+        inputs = inputs or warm_start(self.root, getattr(settings, "start_from", ""))
         return check(settings, inputs, self.asked(settings, last), self.place)
 
     def admit(self, requests: Sequence[Request]) -> None:  # noqa: B027 (only Slurm has a say)
@@ -85,6 +87,7 @@ class Executor(ABC):
 
         With no name, they take the first that is free from METHOD-sSEED on.
         """
+        inputs = inputs or warm_start(self.root, getattr(settings, "start_from", ""))
         by_suffix = {f"-s{seed}": validate({**settings.model_dump(), "seed": seed}) for seed in seeds}
         stem = settings.method if seeds else f"{settings.method}-s{settings.seed}"
         by_suffix = by_suffix or {"": settings}

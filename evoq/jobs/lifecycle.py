@@ -7,7 +7,7 @@ import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from evoq.errors import Failure, Mistake, Stopped, first_line
 from evoq.store.liveness import HEARTBEAT_SECONDS
@@ -29,6 +29,10 @@ class Progress:
 
     def notice(self, line: str) -> None:
         pass
+
+    def extend(self, row: dict[str, Any]) -> bool:
+        """Add any metrics to a generation's or episode's row, and say whether the run is to go on."""
+        return True
 
 
 class Stuck(KeyboardInterrupt):

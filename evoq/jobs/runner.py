@@ -120,7 +120,7 @@ class Runner(Lifecycle):
                 raise Stopped
             report = self._advance(method)
             self.done += 1
-            self._record(report)
+            self._record(report, method)
             if time.monotonic() - saved_at >= self.settings.checkpoint_seconds:
                 self._save(method)
                 saved_at = time.monotonic()
@@ -141,10 +141,22 @@ class Runner(Lifecycle):
                     self._save(method)
             raise
 
-    def _record(self, report: Report) -> None:
+    def _record(self, report: Report, method: Method[Any]) -> None:
+        """If a callback fails, the step that it was called for is saved first."""
         self.status.updates += report.updates
+        row = {self.settings.unit: self.done, "updates": self.status.updates, **report.row}
+        try:
+            if not self.progress.extend(row):
+                self.stop.make()
+        except Failure:
+            self._append(row, report)
+            self._save(method)
+            raise
+        self._append(row, report)
+
+    def _append(self, row: dict[str, Any], report: Report) -> None:
         when = {self.settings.unit: self.done}
-        self.writer.append(MAIN_STREAM, [{**when, "updates": self.status.updates, **report.row}])
+        self.writer.append(MAIN_STREAM, [row])
         for stream, rows in report.streams.items():
             self.writer.append(stream, ({**when, **row} for row in rows))
         if report.snapshot:

@@ -12,6 +12,7 @@ from evoq.config.base import Settings
 from evoq.config.seeds import Purpose, generator
 from evoq.errors import Mistake
 from evoq.evolution.fitness import summary
+from evoq.evolution.objectives import fitness_function
 from evoq.learning.backend import Backend
 from evoq.learning.draws import Noise, RandomStream
 from evoq.learning.learner import Learner
@@ -19,7 +20,7 @@ from evoq.learning.lifetime import evaluate, train
 from evoq.learning.rewards import in_task_units
 from evoq.learning.rollout import rollout
 from evoq.learning.spec import LearnerSpec, TDConfig
-from evoq.methods.evaluator import VISITED, Champion, Evaluator, row_means
+from evoq.methods.evaluator import VISITED, Champion, Evaluator, usable_returns
 from evoq.networks.layout import Layout
 from evoq.policies.policy import ActorPolicy
 from evoq.tasks.base import Environment, TaskInfo, held_out_draws, held_out_states, random_states
@@ -37,9 +38,9 @@ class Actors:
             {"critic": spec.critic, "actor": spec.actor} if spec.critic.size else {"actor": spec.actor}
         )
 
-    def mean_returns(self, learner: Learner, states: Doubles) -> Doubles:
-        returns = row_means(self.task, evaluate(learner, self.task, states))
-        return np.where(np.isfinite(learner.weights("critic")).all(axis=1), returns, np.nan)
+    def returns(self, learner: Learner, states: Doubles) -> Doubles:
+        returns = usable_returns(self.task, evaluate(learner, self.task, states))
+        return np.where(np.isfinite(learner.weights("critic")).all(axis=1, keepdims=True), returns, np.nan)
 
     def member(self, learner: Learner, number: int) -> Arrays:
         networks = {name: learner.weights(name, number) for name in self._layouts}
@@ -47,7 +48,7 @@ class Actors:
 
     def mean_return(self, member: Arrays, states: Doubles) -> float:
         self.alone.reset(member["actor"])
-        return row_means(self.task, evaluate(self.alone, self.task, states)).item()
+        return usable_returns(self.task, evaluate(self.alone, self.task, states)).mean(axis=1).item()
 
     def exported(self, member: Arrays) -> Arrays:
         """An actor that has stored nothing runs a few episodes, to show where it goes."""
@@ -74,9 +75,16 @@ class Actors:
 
 
 def actor_evaluator(
-    spec: LearnerSpec, task: Environment, backend: Backend, seed: int, episodes: int, held_out: bool = True
+    spec: LearnerSpec,
+    task: Environment,
+    backend: Backend,
+    seed: int,
+    episodes: int,
+    held_out: bool = True,
+    fitness: str = "final",
 ) -> Evaluator[Learner]:
-    return Evaluator(Actors(spec, task, backend), fitness_states(task, seed, episodes), held_out=held_out)
+    policies, states = Actors(spec, task, backend), fitness_states(task, seed, episodes)
+    return Evaluator(policies, states, held_out=held_out, fitness=fitness_function(fitness))
 
 
 def fitness_states(task: Environment, seed: int, episodes: int) -> Doubles:

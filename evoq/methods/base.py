@@ -7,13 +7,15 @@ from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 
-from evoq.arrays import Arrays, group_of, within
+from evoq.arrays import Arrays, Floats, group_of, within
 from evoq.config.base import Settings
 from evoq.config.seeds import Purpose, generator
 from evoq.devices.placement import Footprint
 from evoq.errors import Mistake
 from evoq.learning.backend import Backend
 from evoq.methods.evaluator import Champion, Evaluator
+from evoq.methods.warm_start import first_networks
+from evoq.networks.layout import Layout
 from evoq.tasks.base import Environment
 
 Config = TypeVar("Config", bound=Settings)
@@ -85,6 +87,10 @@ class Method(ABC, Generic[Config]):
     def effort(self, steps: float) -> float:
         """The work in the run's first `steps`, on any scale. It decides the time left."""
         return steps
+
+    def first_networks(self, name: str, layout: Layout, purpose: Purpose, count: int) -> Floats:
+        """New actors or critics, or those of a warm start."""
+        return first_networks(name, layout, self.task.info, self.inputs, self.rng(purpose), count)
 
     def rng(self, purpose: Purpose, *position: int) -> np.random.Generator:
         return generator(self.settings.seed, purpose, *position)

@@ -12,6 +12,7 @@ from evoq.learning.lifetime import train
 from evoq.learning.spec import LearnerSpec, TDConfig
 from evoq.methods.actors import actor_evaluator, learner_spec, random_stream, return_metrics, snapshot
 from evoq.methods.base import Method, Report
+from evoq.methods.warm_start import require_fit
 from evoq.tasks.base import Environment
 
 
@@ -22,10 +23,10 @@ class Ddpg(Method[DdpgSettings]):
         self.evaluator = actor_evaluator(
             spec, self.task, self.backend, settings.seed, settings.fitness_episodes
         )
-        actor = spec.actor.draw(self.rng(Purpose.ACTORS), 1)
-        critics = spec.critic.draw(self.rng(Purpose.CRITICS), settings.population)
+        actor = self.first_networks("actor", spec.actor, Purpose.ACTORS, 1)
+        critics = self.first_networks("critic", spec.critic, Purpose.CRITICS, settings.population)
         twins = (
-            spec.critic.draw(self.rng(Purpose.TWINS), settings.population)
+            self.first_networks("critic", spec.critic, Purpose.TWINS, settings.population)
             if spec.td and spec.td.twin
             else None
         )
@@ -62,4 +63,5 @@ class Ddpg(Method[DdpgSettings]):
     @classmethod
     def footprint(cls, settings: DdpgSettings, task: Environment, inputs: Arrays) -> Footprint:
         spec, evaluations = cls.spec(settings, task), settings.episodes / settings.assess_every
+        require_fit(settings.start_from, inputs, actor=spec.actor, critic=spec.critic)
         return learner_footprint(spec, task, settings.episodes, evaluations, settings.fitness_episodes)

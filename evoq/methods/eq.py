@@ -9,6 +9,7 @@ from evoq.learning.backend import learner_footprint
 from evoq.learning.lifetime import train
 from evoq.methods.actors import actor_evaluator, learner_spec, random_stream, snapshot
 from evoq.methods.base import Method, Report
+from evoq.methods.warm_start import require_fit
 from evoq.tasks.base import Environment
 
 
@@ -19,10 +20,12 @@ class Eq(Method[EqSettings]):
         settings, spec = self.settings, learner_spec(self.settings, self.task)
         self.learner = self.backend.learner(spec, self.task)
         self.evaluator = actor_evaluator(
-            spec, self.task, self.backend, settings.seed, settings.fitness_episodes
+            spec, self.task, self.backend, settings.seed, settings.fitness_episodes, fitness=settings.fitness
         )
         self.initial_actor = spec.actor.draw(self.rng(Purpose.ACTORS), 1)
-        self.strategy = Search(spec.critic.draw(self.rng(Purpose.CRITICS), settings.population), settings)
+        self.strategy = Search(
+            self.first_networks("critic", spec.critic, Purpose.CRITICS, settings.population), settings
+        )
         self.saved = {"strategy": self.strategy, "best": self.evaluator}
 
     def step(self, generation: int) -> Report:
@@ -31,7 +34,7 @@ class Eq(Method[EqSettings]):
         learner.reset(self.initial_actor, critics, settings.actor_rate)  # every critic gets the same actor
         stream = random_stream(settings, learner.spec, generation)
         returns = train(learner, self.task, [stream], range(settings.episodes))  # it ascends Q(s, actor(s))
-        result = self.evaluator(learner, returns)  # a critic's fitness is its trained actor's return
+        result = self.evaluator(learner, returns, critics)  # fitness is the trained actor's return
         self.strategy.tell(result.fitness)
         return Report(
             learner.updates, result.summary, {"lifetime": result.lifetime}, snapshot(self.evaluator)
@@ -43,6 +46,7 @@ class Eq(Method[EqSettings]):
     @classmethod
     def footprint(cls, settings: EqSettings, task: Environment, inputs: Arrays) -> Footprint:
         spec, lifetimes = learner_spec(settings, task), settings.generations
+        require_fit(settings.start_from, inputs, critic=spec.critic)
         learner = learner_footprint(
             spec, task, lifetimes * settings.episodes, lifetimes, settings.fitness_episodes
         )

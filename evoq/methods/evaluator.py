@@ -6,9 +6,10 @@ from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from evoq.arrays import Arrays, Doubles
+from evoq.arrays import Arrays, Doubles, Floats
 from evoq.errors import Failure
 from evoq.evolution.fitness import ranking, summary
+from evoq.evolution.objectives import Fitness, Result, final
 from evoq.tasks.base import Environment, held_out_states
 
 VISITED = 1000
@@ -22,8 +23,11 @@ class Policies(Protocol[Population]):
 
     task: Environment
 
-    def mean_returns(self, population: Population, states: Doubles) -> Doubles:
-        """Each member's, from the same initial states. NaN marks a member whose weights are not finite."""
+    def returns(self, population: Population, states: Doubles) -> Doubles:
+        """Each member's [members, n] from the same initial states, or only their mean [members, 1].
+
+        NaN marks a member whose weights are not finite.
+        """
 
     def member(self, population: Population, number: int) -> Arrays:
         """A copy of one member."""
@@ -44,10 +48,10 @@ class Champion:
 
 
 class Evaluation(NamedTuple):
-    """`fitness` is [members], and `training_returns` [members, episodes] if they were given."""
+    """`fitness` is [members], and `training_returns` [members, episodes]."""
 
     fitness: Doubles
-    training_returns: Doubles | None = None
+    training_returns: Doubles
 
     @property
     def winner(self) -> int:
@@ -60,29 +64,55 @@ class Evaluation(NamedTuple):
     @property
     def lifetime(self) -> list[dict[str, Any]]:
         """A row for each of the winner's training episodes."""
-        returns = [] if self.training_returns is None else self.training_returns[self.winner].tolist()
+        returns = self.training_returns[self.winner].tolist()
         return [{"episode": n + 1, "return": value} for n, value in enumerate(returns)]
 
 
 class Evaluator(Generic[Population]):
-    """Fitness is the mean return from `states`. `best` is the latest winner, or the best yet if it is kept.
+    """`fitness` scores the returns from `states`. `best` is the latest winner, or the best yet if it is kept.
 
     Without `held_out`, the method gives the champion its held-out score.
     """
 
     def __init__(
-        self, policies: Policies[Population], states: Doubles, keep_best: bool = False, held_out: bool = True
+        self,
+        policies: Policies[Population],
+        states: Doubles,
+        keep_best: bool = False,
+        held_out: bool = True,
+        fitness: Fitness = final,
     ) -> None:
         self.policies, self.states, self._keep_best, self._held_out = policies, states, keep_best, held_out
+        self.fitness = fitness
         self.best: Arrays = {}
         self._champion: Champion | None = None
 
+    def measure(
+        self, population: Population, training_returns: Doubles | None = None, genomes: Floats | None = None
+    ) -> Result:
+        returns = self.policies.returns(population, self.states)
+        nothing = np.zeros((len(returns), 0), np.float32)
+        return Result(
+            returns,
+            nothing.astype(float) if training_returns is None else training_returns,
+            nothing if genomes is None else genomes,
+        )
+
     def __call__(
-        self, population: Population, training_returns: Doubles | None = None, earlier: Sequence[Doubles] = ()
+        self,
+        population: Population,
+        training_returns: Doubles | None = None,
+        genomes: Floats | None = None,
+        earlier: Sequence[Result] = (),
     ) -> Evaluation:
-        """`earlier` has the members' mean returns on other draws from a family, which count equally."""
-        by_draw = [*earlier, self.policies.mean_returns(population, self.states)]
-        result = Evaluation(require_finite(np.mean(by_draw, axis=0)), training_returns)
+        """`earlier` has the members' results on other draws from a family, which count equally."""
+        last = self.measure(population, training_returns, genomes)
+        measured = Result.mean_of([*earlier, last]) if earlier else last
+        is_finite = np.isfinite(measured.returns).all(axis=1)
+        require_finite(np.where(is_finite, 0.0, np.nan))
+        result = Evaluation(
+            require_finite(np.where(is_finite, self.fitness(measured), np.nan)), measured.training_returns
+        )
         fitness = result.fitness[result.winner]
         if not (self._keep_best and self.best and fitness <= self.best["fitness"]):
             self.restore({"fitness": np.array(fitness), **self.policies.member(population, result.winner)})
@@ -106,8 +136,8 @@ class Evaluator(Generic[Population]):
         self.best, self._champion = state, None
 
 
-def row_means(task: Environment, returns: Doubles) -> Doubles:
-    """Each member's mean of returns [members, n].
+def usable_returns(task: Environment, returns: Doubles) -> Doubles:
+    """The returns [members, n] that count.
 
     If a simulator gives every member NaN from a few initial states, the fault is its own: those are left out.
     """
@@ -118,7 +148,7 @@ def row_means(task: Environment, returns: Doubles) -> Doubles:
         count = f"{len(lost)} of {returns.shape[1]} episodes"
         task.warn(f"{task.info.name} met NaN or infinity in {count}, {result}")
         returns = np.delete(returns, lost, axis=1) if few else returns
-    return returns.mean(axis=1)
+    return returns
 
 
 def require_finite(fitness: Doubles) -> Doubles:

@@ -9,6 +9,7 @@ from evoq.learning.backend import learner_footprint
 from evoq.learning.spec import LearnerSpec
 from evoq.methods.actors import actor_evaluator, require_continuous, snapshot
 from evoq.methods.base import Method, Report
+from evoq.methods.warm_start import require_fit
 from evoq.networks.layout import Layout
 from evoq.tasks.base import Environment
 
@@ -20,20 +21,24 @@ class Ga(Method[GaSettings]):
         settings, spec = self.settings, _spec(self.settings, self.task)
         self.learner = self.backend.learner(spec, self.task)
         self.evaluator = actor_evaluator(
-            spec, self.task, self.backend, settings.seed, settings.fitness_episodes
+            spec, self.task, self.backend, settings.seed, settings.fitness_episodes, fitness=settings.fitness
         )
-        self.strategy = Search(spec.actor.draw(self.rng(Purpose.ACTORS), settings.population), settings)
+        self.strategy = Search(
+            self.first_networks("actor", spec.actor, Purpose.ACTORS, settings.population), settings
+        )
         self.saved = {"strategy": self.strategy, "best": self.evaluator}
 
     def step(self, generation: int) -> Report:
-        self.learner.reset(self.strategy.ask(self.rng(Purpose.MUTATION, generation)))
-        result = self.evaluator(self.learner)
+        actors = self.strategy.ask(self.rng(Purpose.MUTATION, generation))
+        self.learner.reset(actors)
+        result = self.evaluator(self.learner, genomes=actors)
         self.strategy.tell(result.fitness)
         return Report(updates=0, row=result.summary, snapshot=snapshot(self.evaluator))
 
     @classmethod
     def footprint(cls, settings: GaSettings, task: Environment, inputs: Arrays) -> Footprint:
         spec = _spec(settings, task)
+        require_fit(settings.start_from, inputs, actor=spec.actor)
         learner = learner_footprint(spec, task, 0, settings.generations, settings.fitness_episodes)
         return learner + search_footprint(settings, spec.actor.size)
 

@@ -4,7 +4,7 @@ from copy import copy
 
 import numpy as np
 
-from evoq.arrays import Arrays, Doubles, Floats
+from evoq.arrays import Arrays, Floats
 from evoq.config.actor_critic import EqSettings
 from evoq.config.seeds import Purpose, generator
 from evoq.config.words import as_typed
@@ -24,6 +24,7 @@ from evoq.methods.actors import (
 from evoq.methods.base import Method, Report
 from evoq.methods.curriculum import ActorSpec, actor_of, architectures, episodes_before, final_actor
 from evoq.methods.evaluator import Champion, Evaluation, Evaluator
+from evoq.methods.warm_start import require_fit
 from evoq.tasks.base import Environment, random_draws
 
 
@@ -39,12 +40,20 @@ class Generalist(Method[EqSettings]):
         self.is_family, self.draws = task.family.dimensions > 0, _draws(settings, task)
         self.evaluators = [
             actor_evaluator(
-                spec, task, self.backend, settings.seed, settings.fitness_episodes, not self.is_family
+                spec,
+                task,
+                self.backend,
+                settings.seed,
+                settings.fitness_episodes,
+                not self.is_family,
+                settings.fitness,
             )
             for spec in specs
         ]
         self.evaluator, self.actor, self.lifetimes = self.evaluators[0], final_actor(settings), 0
-        self.strategy = Search(specs[0].critic.draw(self.rng(Purpose.CRITICS), settings.population), settings)
+        self.strategy = Search(
+            self.first_networks("critic", specs[0].critic, Purpose.CRITICS, settings.population), settings
+        )
         self.saved = {"strategy": self.strategy, "best": self.evaluator}
 
     def step(self, generation: int) -> Report:
@@ -78,18 +87,20 @@ class Generalist(Method[EqSettings]):
         """A lifetime under each critic on each draw, from `count` initial actors. Also gives the updates."""
         learner, settings = self.learners[actor.architecture], self.settings
         initial = learner.spec.actor.draw(generator(actor.seed, Purpose.ACTORS), count)
-        training, earlier, updates = list[Doubles](), [], 0
+        genomes, earlier, updates = np.broadcast_to(critics, (settings.population, critics.shape[-1])), [], 0
         tasks = random_draws(self.task, self.draws, self.rng(Purpose.DRAWS, generation))
         for number, task in enumerate(tasks):
             self.lifetimes = number
-            if training:
-                earlier.append(evaluator.policies.mean_returns(learner, evaluator.states))
             learner.reset(initial, critics, actor.rate)
             stream = random_stream(settings, learner.spec, generation, number, actor.seed)
-            training.append(train(learner, task, [stream], range(actor.episodes)))
-            evaluator.states = fitness_states(task, actor.seed, settings.fitness_episodes)
-            updates += learner.updates
-        return evaluator(learner, np.mean(training, axis=0), earlier), updates
+            returns = train(learner, task, [stream], range(actor.episodes))
+            evaluator.states, updates = (
+                fitness_states(task, actor.seed, settings.fitness_episodes),
+                updates + learner.updates,
+            )
+            if number + 1 < len(tasks):
+                earlier.append(evaluator.measure(learner, returns, genomes))
+        return evaluator(learner, returns, genomes, earlier), updates
 
     def _varying(self, actor: ActorSpec) -> dict[str, str | float]:
         """The row's entries for whatever changes between generations."""
@@ -111,6 +122,7 @@ class Generalist(Method[EqSettings]):
     @classmethod
     def footprint(cls, settings: EqSettings, task: Environment, inputs: Arrays) -> Footprint:
         specs = [learner_spec(settings, task, actor=widths) for widths in architectures(settings)]
+        require_fit(settings.start_from, inputs, critic=specs[0].critic)
         share = _draws(settings, task) / len(specs)
         lengths = share * episodes_before(settings, settings.generations), share * settings.generations
         learners = (learner_footprint(spec, task, *lengths, settings.fitness_episodes) for spec in specs)

@@ -15,7 +15,7 @@ from evoq.learning.discrete.learner import EpisodeSchedule, QConfig
 from evoq.learning.discrete.reference import ReferenceNetwork
 from evoq.learning.discrete.stepped import episode
 from evoq.learning.value_scale import AUTO
-from evoq.methods.evaluator import VISITED, Evaluator, row_means
+from evoq.methods.evaluator import VISITED, Evaluator, usable_returns
 from evoq.networks.graph import Graph, from_arrays, to_arrays
 from evoq.tasks.base import Environment, held_out_states, random_states
 from evoq.tasks.discrete import keys_from
@@ -35,8 +35,8 @@ class Graphs:
         self._learner.load(graphs)
         return self._learner.run(EpisodeSchedule.equal(len(graphs), states), self._greedy).means
 
-    def mean_returns(self, graphs: list[Graph], states: Doubles) -> Doubles:
-        return unless_broken(self._means(graphs, states), graphs)
+    def returns(self, graphs: list[Graph], states: Doubles) -> Doubles:
+        return unless_broken(self._means(graphs, states), graphs)[:, None]
 
     def member(self, graphs: list[Graph], number: int) -> Arrays:
         return to_arrays([graphs[number]])
@@ -50,7 +50,7 @@ class Graphs:
         if not self.task.simulated or np.isfinite(means).any():
             return means
         each = self.returns_in_parts([graph for graph in graphs for _ in states], tiled)
-        return row_means(self.task, each.reshape(len(graphs), -1))
+        return usable_returns(self.task, each.reshape(len(graphs), -1)).mean(axis=1)
 
     def exported(self, member: Arrays) -> Arrays:
         """It also has the actions that were `allowed` in the states visited, and the `value_scale`."""

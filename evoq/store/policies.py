@@ -17,6 +17,7 @@ from evoq.networks.layout import Layout
 from evoq.policies.policy import ActorPolicy, GraphPolicy, Policy
 from evoq.policies.values import CriticValues, GraphValues, Values
 from evoq.store import format as names
+from evoq.store.folders import select_one
 from evoq.store.run import Run
 
 Read = TypeVar("Read")
@@ -43,6 +44,19 @@ def saved_network(run: Run, name: str, at: int | None = None) -> Array:
         )
     graph = ", only a graph, which exports as .onnx or .pt2" if "ends" in arrays and name == "actor" else ""
     raise Mistake(f"{run.name} has no {name}: {run.method} does not make one{graph}")
+
+
+def warm_start(root: Path, source: str) -> Arrays:
+    """A new run's inputs: copies of the champion's networks in the run `source`, with their widths."""
+    inputs: Arrays = {}
+    if source:
+        run = select_one(root, source)
+        for name, read in (("actor", policy_of), ("critic", values_of)):
+            if name in run.champion:
+                network: Any = read(run)
+                weights = np.atleast_2d(run.champion[name])[0]
+                inputs |= {f"start.{name}": weights, f"widths.{name}": np.array(network.layout.widths)}
+    return inputs
 
 
 def _latest(read: Callable[[Run, int | None], Read], run: Run, at: int | None) -> Read:

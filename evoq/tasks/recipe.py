@@ -4,6 +4,7 @@ import pickle
 import random
 import sys
 import warnings
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from importlib import import_module
@@ -15,8 +16,9 @@ import numpy as np
 from gymnasium import wrappers
 from gymnasium.envs.registration import EnvSpec
 
+from evoq.config.objects import require_object
 from evoq.config.plugins import import_own, their_errors
-from evoq.config.task_names import TASKS, arguments_of, identity_of
+from evoq.config.task_names import TASKS, arguments_of, identity_of, own_object
 from evoq.errors import Mistake, first_line, unknown
 from evoq.tasks.sources import Source, SourceFinder, loaded_sources
 from evoq.tasks.spaces import Env, layers_of
@@ -31,6 +33,8 @@ class Recipe:
     name: str
     specs: tuple[bytes, ...]
     sources: dict[str, Source]
+    factory: bytes = b""
+    """A pickled function that makes the task, if it is not in the registry."""
 
     @classmethod
     def of(cls, name: str) -> Self:
@@ -39,6 +43,13 @@ class Recipe:
         arguments_of(name)
         if module:
             import_own(module, quiet=True)
+        registered = any(wanted in (spec.id, spec.name) for spec in gymnasium.registry.values())
+        if module and not registered and ("<" in wanted or module == SCRIPT or callable(own_object(name))):
+            factory = require_object(identity_of(name), "task")
+            try:
+                return cls(name, (), loaded_sources(), cloudpickle.dumps(factory))
+            except Exception as error:
+                raise Mistake(f"{name} cannot be copied to a worker process ({first_line(error)})") from None
         specs = []
         for spec in gymnasium.registry.values():
             if wanted in (spec.id, spec.id.removesuffix(f"-v{spec.version}")) and module in ("", SCRIPT):
@@ -62,7 +73,7 @@ class Recipe:
                 spec, names = pickle.loads(content)
                 gymnasium.registry[spec.id] = spec
                 vars(sys.modules[SCRIPT]).update(names)
-        if module := identity_of(self.name).rpartition(":")[0]:
+        if not self.factory and (module := identity_of(self.name).rpartition(":")[0]):
             with (
                 warnings.catch_warnings(action="ignore"),
                 their_errors(module),
@@ -73,6 +84,8 @@ class Recipe:
         seed_globals(0)
         try:
             with warnings.catch_warnings(action="ignore"):  # such as that a newer version of the task exists
+                if self.factory:
+                    return _made_by(pickle.loads(self.factory), **arguments)
                 return gymnasium.make(identity, disable_env_checker=True, **arguments)
         except (gymnasium.error.NameNotFound, gymnasium.error.NamespaceNotFound):
             cure = f"choose {', '.join(TASKS)}, a Gymnasium id, or module:Id for your own"
@@ -81,6 +94,16 @@ class Recipe:
         except (Exception, SystemExit) as error:
             reason = first_line(error).partition(" was raised from")[0]
             raise Mistake(f"cannot make {self.name}: {reason}") from error
+
+
+def _made_by(factory: Callable[..., Any], max_episode_steps: int | None = None, **arguments: Any) -> Env:
+    env = factory(**arguments)
+    if not isinstance(env, gymnasium.Env):
+        raise TypeError(f"it gave a {type(env).__name__}, not a Gymnasium environment")
+    limits = [layer._max_episode_steps for layer in layers_of(env) if isinstance(layer, wrappers.TimeLimit)]
+    limit = max_episode_steps or min(limits, default=None)
+    spec = EnvSpec("Made-v0", lambda: env, max_episode_steps=limit, order_enforce=False)
+    return gymnasium.make(spec, disable_env_checker=True)
 
 
 def _pickled(spec: EnvSpec) -> bytes:

@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 import evoq
-from evoq.analysis.teaching import lesson_of
+from evoq.analysis.teaching import teaching_result
 from evoq.methods.teach import Teach
 from evoq.networks.layout import Layout
 from evoq.reports import tables
@@ -67,8 +67,8 @@ def test_pupils_do_as_their_critic_says_and_are_assessed_on_the_grid(save, teach
 
 def test_a_critic_teaches_the_same_in_any_company(save, teach):
     save("a"), save("b", hidden=(6, 5)), save("c")
-    alone = lesson_of(teach("alone", "c", "--actor", "5"))
-    together = lesson_of(teach("all", "a", "b", "c", "--actor", "8,4", "--actor", "5"))
+    alone = teaching_result(teach("alone", "c", "--actor", "5"))
+    together = teaching_result(teach("all", "a", "b", "c", "--actor", "8,4", "--actor", "5"))
     assert [(course.actor, course.episodes) for course in together.courses] == [
         ("8,4", [2, 4]),
         ("5", [2, 4]),
@@ -102,7 +102,7 @@ def test_stopped_or_lengthened_it_ends_with_the_same_bits_without_its_sources(cl
 def test_large_actors_can_stop_early(save, teach):
     save("a")
     run = teach("t", "a", "--actor", "5", "--actor", "100,100", "--set", "large_episodes=1", episodes=3)
-    assert [course.episodes for course in lesson_of(run).courses] == [[1], [2, 3]]
+    assert [course.episodes for course in teaching_result(run).courses] == [[1], [2, 3]]
     assert run.summary()["updates"] == 2 * (3 + 1) * 200
 
 
@@ -136,7 +136,7 @@ def test_mistakes_leave_no_run(cli, save, runs):
 @pytest.mark.parametrize("unlike", [("--preset", "quick"), ("--preset", "paper", "--set", "batch=8")])
 def test_published_figures_stand_apart_from_actors_that_learn_otherwise(save, teach, unlike):
     save("a")
-    ours, _, theirs = tables.teaching(lesson_of(teach("t", "a", "--actor", "5", *unlike, episodes=1)))
+    ours, _, theirs = tables.teaching(teaching_result(teach("t", "a", "--actor", "5", *unlike, episodes=1)))
     assert np.shape([ours.header, *ours.rows]) == (2, 3)
     assert theirs.rows[0] == ["5", "50", "-1129.5 ± 194.5 *", "-1347.2 ± 176.8 *"]
 
@@ -146,8 +146,8 @@ def test_only_finished_critics_teach_and_each_once(cli, save, teach, runs):
     save("b", seed=1), save("early", seed=2, status="stopped"), save("broken", seed=3)
     for path in (runs / "broken").glob("*.safetensors"):
         path.write_bytes(b"cut")
-    assert [critic.name for critic in lesson_of(teach("t", "*", "--actor", "5")).critics] == ["a", "b"]
-    assert lesson_of(teach("u", "early", "--actor", "5")).members == {"unfinished eq": [0]}
+    assert [critic.name for critic in teaching_result(teach("t", "*", "--actor", "5")).critics] == ["a", "b"]
+    assert teaching_result(teach("u", "early", "--actor", "5")).members == {"unfinished eq": [0]}
     teach("again", "a", "b", "--actor", "5")
     found = cli("analyze", "t", "again", "--json")
     assert [lesson["name"] for lesson in found.json["teaching"]] == ["t"]
@@ -158,14 +158,14 @@ def test_a_teaching_run_that_holds_repeats_counts_them_once(save, teach, monkeyp
     """Version 0.1.0 saved such runs."""
     monkeypatch.setattr("evoq.jobs.derived._teachers", lambda gathered: gathered)
     save("a", critic=pushing(1)), save("b", critic=pushing(1)), save("c", critic=pushing(-1), seed=1)
-    lesson = lesson_of(teach("t", "*", "--actor", "5"))
+    lesson = teaching_result(teach("t", "*", "--actor", "5"))
     assert (len(lesson.critics), lesson.periods()[-1].groups["eq"].n) == (3, 2)
     assert lesson.notes == ["a counts once. Left out as repeats of it: b."]
 
 
 def test_published_figures_stand_only_beside_their_own_task(save, teach):
     save("a")
-    lesson = lesson_of(teach("t", "a", "--actor", "5", "--preset", "paper", episodes=1))
+    lesson = teaching_result(teach("t", "a", "--actor", "5", "--preset", "paper", episodes=1))
     assert tables.teaching(lesson)[0].header[3:] == ["published DDPG", "published eQ"]
     critics = [replace(critic, task=replace(critic.task, name="Other-v0")) for critic in lesson.critics]
     table = tables.teaching(replace(lesson, critics=critics))[0]
