@@ -360,6 +360,13 @@ class Td3Settings(DdpgSettings):
         "quick": {**DdpgSettings.presets["quick"], "population": 16, "critic": (32, 32), "critic_rate": 1e-2},
         "paper": {**_ZOO, "episodes": 5000, "discount": 0.99, "batch": 100, "replay": 10**6, "warmup": 1000},
         "zoo": _ZOO,
+        "mujoco": {
+            **_ZOO,
+            "actor": (256, 256),
+            "critic": (256, 256),
+            "fitness_episodes": 10,
+            "assess_every": 10,
+        },
     }
 
     actor_delay: Count = Field(
