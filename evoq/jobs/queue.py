@@ -32,24 +32,26 @@ class Queue(Executor):
     def start(self, jobs: Sequence[Job]) -> None:
         if not jobs:
             return
+        needs, scheduler = [_needs(job) for job in jobs], Scheduler(self.root)
+        scheduler.join(need for each in needs for need in each)
+        markers = {key: marker.fileno() for key, marker in scheduler.markers.items()}
         entries = [
             {
                 "path": str(job.writer.run.path),
                 "lock": job.writer.fileno(),
                 "backend": job.asked.backend,
-                "needs": _needs(job),
+                "needs": each,
                 "reason": job.placements[0].reason if len(job.placements) == 1 else None,
             }
-            for job in jobs
+            for job, each in zip(jobs, needs, strict=True)
         ]
-        folder, locks = self.root / QUEUE, [job.writer.fileno() for job in jobs]
-        folder.mkdir(parents=True, exist_ok=True)
+        folder, locks = self.root / QUEUE, [*(job.writer.fileno() for job in jobs), *markers.values()]
         with spawn(
             "evoq.jobs.queue", [self.root.absolute()], locks, folder, stdin=subprocess.PIPE
         ).stdin as pipe:
-            pipe.write(json.dumps(entries).encode())
-        for job in jobs:
-            job.writer.close()
+            pipe.write(json.dumps([entries, scheduler.arrival, markers]).encode())
+        for held in (*(job.writer for job in jobs), *scheduler.markers.values()):
+            held.close()
 
 
 def _needs(job: Job) -> list[Need]:
@@ -71,13 +73,18 @@ def spawn(module: str, arguments: list[object], files: list[int], folder: Path, 
         return subprocess.Popen(command, pass_fds=files, start_new_session=True, **options)
 
 
-def dispatch(root: Path, entries: list[dict[str, Any]]) -> None:
+def dispatch(root: Path, entries: list[dict[str, Any]], arrival: str, markers: dict[str, int]) -> None:
     """Start each run when there is a slot for it, and end once the last has started."""
     runs = {}
     for entry in entries:
         with suppress(Failure):  # its folder has gone already
             runs[Writer.inherit(Run(entry["path"]), entry["lock"])] = entry
-    waiting, scheduler, stop, limits = WaitingRuns(runs), Scheduler(root), StopRequest(), Limits()
+    waiting, scheduler, stop, limits = (
+        WaitingRuns(runs),
+        Scheduler(root, arrival, markers),
+        StopRequest(),
+        Limits(),
+    )
     with stop.on_signals(), waiting.tended():
         while (writers := waiting.writers()) and not stop.made:
             with suppress(Mistake):  # the file may be in the middle of an edit
@@ -110,4 +117,4 @@ def _start(writer: Writer, slot: Slot, root: Path, entry: dict[str, Any]) -> Non
 
 
 if __name__ == "__main__":
-    dispatch(Path(sys.argv[1]), json.load(sys.stdin))
+    dispatch(Path(sys.argv[1]), *json.load(sys.stdin))

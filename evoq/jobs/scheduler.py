@@ -5,10 +5,12 @@ frees them however their holder ends, so no daemon has to keep track of them.
 """
 
 import math
+import os
 import socket
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from functools import cached_property
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -76,10 +78,26 @@ class _Offer(NamedTuple):
 class Scheduler:
     """Finds slots for one batch of runs, in turn with batches that came earlier."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, arrival: str = "", markers: Mapping[str, int] | None = None) -> None:
+        """A batch that another process has already `join`ed to the queue brings its arrival and markers."""
         self._folder = root / QUEUE / socket.gethostname()
-        self._arrival = f"{time.time_ns():020}"
-        self._markers: dict[str, IO[bytes] | None] = {}
+        self.arrival = arrival or f"{time.time_ns():020}"
+        self.markers: dict[str, IO[bytes]] = {
+            key: os.fdopen(number, "ab") for key, number in (markers or {}).items()
+        }
+
+    def join(self, needs: Iterable[Need]) -> None:
+        """Take a place in line at once, so that a later batch whose process starts sooner cannot pass."""
+        self._folder.mkdir(parents=True, exist_ok=True)
+        with try_lock(self._folder / "door", seconds=5) or nullcontext():
+            self._mark(map(_device_key, needs))
+
+    def _mark(self, keys: Iterable[str]) -> None:
+        held = {
+            key: self.markers.get(key) or try_lock(self._folder / f"{self.arrival}.{key}")
+            for key in set(keys)
+        }
+        self.markers = {key: marker for key, marker in held.items() if marker}
 
     def assign(self, waiting: Sequence[Sequence[Need]], limits: Limits) -> list[Slot | str]:
         """For each run, given the ways to do it: a slot, or why it waits. Empty while another batch chooses.
@@ -102,13 +120,12 @@ class Scheduler:
                     answers.append(f"waiting: {best.obstacle}")
                 else:
                     answers.append(self._take(machine.occupy(best), best, _why(best, others)))
-            mine = {key: self._folder / f"{self._arrival}.{key}" for key in machine.backlog}
-            self._markers = {key: self._markers.get(key) or try_lock(path) for key, path in mine.items()}
+            self._mark(machine.backlog)
             return answers
 
     def _awaited_devices(self) -> set[str]:
         """The devices for which an earlier batch waits."""
-        return {path.suffix[1:] for path in self._live("[0-9]*.c*") if path.stem < self._arrival}
+        return {path.suffix[1:] for path in self._live("[0-9]*.c*") if path.stem < self.arrival}
 
     def _live(self, pattern: str) -> list[Path]:
         paths = {path: is_held(path) for path in self._folder.glob(pattern)}

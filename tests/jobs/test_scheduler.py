@@ -110,3 +110,10 @@ def test_auto_counts_the_wait_for_our_own_runs(gpus, runs):
     assert short == ["cuda:0", "cpu", "cpu", "waiting: the GPUs are full of this folder's runs"]
     long = answers(Scheduler(runs / "b"), [either(600, 40_000)] * 4, Limits(cpu_runs=2))
     assert long == ["cuda:0", *["waiting: the GPUs are full of this folder's runs"] * 3]
+
+
+def test_a_batch_keeps_its_place_while_its_process_starts(runs):
+    early, late = Scheduler(runs), Scheduler(runs)
+    early.join([PROCESSOR])
+    assert answers(late, [PROCESSOR]) == ["waiting: earlier runs go first"]
+    assert answers(early, [PROCESSOR]) == ["cpu"]
