@@ -11,7 +11,7 @@ from evoq.reports import sections
 from evoq.reports.destination import check_destination, replace_report
 from evoq.reports.report import write_report
 
-SHIPPED = sorted((Path(__file__).parents[2] / "docs/reports").glob("*/report.md"))
+SHIPPED = Path(__file__).parents[1] / "data/format1/report"
 SIGNED = "# evoq report: r\n\n{}\n\nThis report was made with evoq 0.1.0, numpy 2.4.6.\n"
 
 
@@ -39,9 +39,8 @@ def test_a_users_markdown_is_not_replaced(cli, save, text):
     assert not list(Path().glob("*_files"))
 
 
-@pytest.mark.parametrize("report", SHIPPED, ids=lambda path: path.parent.name)
-def test_a_report_of_the_first_release_is_replaced(save, report):
-    shutil.copytree(report.parent, "out")
+def test_a_report_of_the_first_release_is_replaced(save):
+    shutil.copytree(SHIPPED, "out")
     write_report([save("a")], Path("out/report.md"), sections=[sections.provenance])
     assert set(contents()) == {
         Path("out", name) for name in ("report.md", "report_files", "report_files/runs.csv")
