@@ -43,7 +43,7 @@ class Member:
 class Trial:
     """`changes` to the untuned settings are those that were chosen, and any that follow from them.
 
-    A trial with an `error` was refused, and has no runs.
+    None drops a setting, such as another strategy's. A trial with an `error` was refused, and has no runs.
     """
 
     changes: dict[str, Any]

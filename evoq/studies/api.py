@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -78,11 +79,10 @@ def study(
     if not isinstance(spec, Mapping | str | os.PathLike):
         raise Mistake(f"a spec is a paper's name, a file or a dict, not {brief(spec)}")
     how, root = _how(on, slurm, device, backend, keep_state), runs_folder(runs)
-    source = _with_lists(spec) if isinstance(spec, Mapping) else os.fspath(spec)
-    plan = make_plan(source, preset, seeds, settings, slurm, root, confirm, **how)
-    return _carry_out(
-        plan, root, usual_name(plan) if isinstance(source, str) else _name_of(plan), name, detach
-    )
+    with _named(spec if isinstance(spec, Mapping) else os.fspath(spec), settings) as (source, changes):
+        plan = make_plan(source, preset, seeds, changes, slurm, root, confirm, **how)
+        usual = usual_name(plan) if isinstance(source, str) else _name_of(plan)
+        return _carry_out(plan, root, usual, name, detach)
 
 
 def tune(
@@ -116,21 +116,22 @@ def tune(
 
     if not isinstance(vary, Mapping):
         raise Mistake(f"vary is a dict, such as {{'actor_rate': (1e-4, 1e-1)}}, not {brief(vary)}")
-    plan = make_tuning_plan(
-        method,
-        _with_lists(vary),
-        preset,
-        read_toml(Path(config).expanduser()) if config else {},
-        settings,
-        trials=trials,
-        minutes=minutes,
-        seeds=seeds,
-        confirm=confirm,
-        parallel=parallel,
-        slurm=slurm,
-        **_how(on, slurm, device, backend, keep_state),
-    )
-    return _carry_out(plan, runs_folder(runs), usual_name(plan), name, detach)
+    with _named(vary, settings) as (varied, changes):
+        plan = make_tuning_plan(
+            method,
+            varied,
+            preset,
+            read_toml(Path(config).expanduser()) if config else {},
+            changes,
+            trials=trials,
+            minutes=minutes,
+            seeds=seeds,
+            confirm=confirm,
+            parallel=parallel,
+            slurm=slurm,
+            **_how(on, slurm, device, backend, keep_state),
+        )
+        return _carry_out(plan, runs_folder(runs), usual_name(plan), name, detach)
 
 
 def _how(on: str, slurm: object, device: str, backend: str, keep_state: bool) -> dict[str, Any]:
@@ -141,11 +142,29 @@ def _how(on: str, slurm: object, device: str, backend: str, keep_state: bool) ->
     return {"on": on, "device": str(device), "backend": str(backend), "keep_state": bool(keep_state)}
 
 
-def _with_lists(value: Any) -> Any:
-    """Python's ranges and NumPy's arrays as the lists that a file would have."""
-    if isinstance(value, Mapping):
-        return {key: _with_lists(entry) for key, entry in value.items()}
-    return list(value) if isinstance(value, range) else value.tolist() if hasattr(value, "tolist") else value
+@contextmanager
+def _named(*given: Any) -> Iterator[list[Any]]:
+    """These as a file would have them: with names for objects, paths for runs, and lists for arrays."""
+    from evoq.config.objects import ROLES, passing
+
+    objects: dict[str, Any] = {}
+
+    def plain(value: Any, key: str = "") -> Any:
+        if isinstance(value, Mapping):
+            return {name: plain(entry, name) for name, entry in value.items()}
+        if isinstance(value, list | range):
+            return [plain(entry, key) for entry in value]
+        if isinstance(value, Run | os.PathLike):
+            return str(Path(value.path if isinstance(value, Run) else value).absolute())
+        if key in ROLES and callable(value):
+            name = passed.enter_context(passing({key: value}))[key]
+            if objects.setdefault(name, value) is not value:
+                raise Mistake(f"two of these are both called {name}: define each with a name of its own")
+            return name
+        return value.tolist() if hasattr(value, "tolist") else value
+
+    with ExitStack() as passed:
+        yield [plain(each) for each in given]
 
 
 def _name_of(plan: Plan) -> str:

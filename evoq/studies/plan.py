@@ -1,14 +1,14 @@
 """A study, checked and spelled out. Its folder keeps this, so it goes on without the spec."""
 
 import os
-import re
-from itertools import chain, count, islice
+from itertools import count, islice
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from pydantic import Field
 
 from evoq.config.base import Checked, Settings
+from evoq.config.objects import ROLES, passed_object
 from evoq.config.resolve import validate
 from evoq.errors import Damaged
 from evoq.jobs.sbatch import SlurmSettings
@@ -123,13 +123,11 @@ class Plan(Checked):
     @property
     def in_process(self) -> str | None:
         """The name of an object that no other process could import, such as a notebook's, if any."""
-        choices = (
-            [each for each in self.search.space.values() if isinstance(each, list)] if self.search else []
-        )
-        values = chain(*(arm.settings.values() for arm in self.arms), *choices)
-        return next(
-            (v for v in values if isinstance(v, str) and re.match(r"__main__:|[\w.]+:[\w.]*<", v)), None
-        )
+        space = self.search.space if self.search else {}
+        names = [arm.settings.get(role) for arm in self.arms for role in ROLES]
+        names += [name for role in ROLES if isinstance(each := space.get(role), list) for name in each]
+        local = (n for n in filter(None, names) if n.startswith("__main__:") or passed_object(n) is not None)
+        return next(local, None)
 
     @property
     def command(self) -> str:

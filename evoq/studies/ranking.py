@@ -1,9 +1,12 @@
 """Ranks groups by held-out return, and compares the winner with its rivals on fresh seeds."""
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from evoq.analysis.statistics import difference_interval, estimate, known
+import numpy as np
+
+from evoq.analysis.statistics import difference_interval, estimate
 from evoq.config.words import as_typed, score
 from evoq.store.ranking import Entry, Finalist, Lead, Outcome, Ranked, Role
 
@@ -12,8 +15,8 @@ def entry(
     group: str, task: str, settings: dict[str, Any], scores: Sequence[float | None], error: str | None = None
 ) -> Entry:
     """A score that is not finite counts as missing."""
-    finite = [value if len(known([value])) else None for value in scores]
-    found = estimate(finite)
+    finite = [value if value is not None and math.isfinite(value) else None for value in scores]
+    found = estimate(np.array(finite, float))
     error = (error or "its held-out return is not finite") if None in finite else None
     return Entry(group, task, settings, finite, found.mean, found.low, found.high, error)
 
@@ -44,7 +47,7 @@ def compare(winner: Entry, rival: Entry) -> Lead:
     """The scores that are left after a failure would flatter their group, so they give no interval."""
     if winner.mean is None or rival.mean is None or winner.missing or rival.missing:
         return Lead(None, None, None, "undecided")
-    low, high = difference_interval(winner.scores, rival.scores)
+    low, high = difference_interval(np.array(winner.scores), np.array(rival.scores))
     lead = Lead(winner.mean - rival.mean, low, high, "too close to call")
     if low is not None and high is not None and not low <= 0 <= high:
         lead.verdict = "better" if low > 0 else "worse"

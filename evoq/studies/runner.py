@@ -120,10 +120,8 @@ class StudyRunner(Lifecycle):
         members = self.index.assign(planned, critics)
         self.manifest.write(self.writer.folder)
         # An earlier attempt's runs of a later stage may yet prove to be the right ones.
-        will_teach, will_confirm = (
-            not critics and TEACHING in self.arms,
-            self.plan.confirm and not self._roles,
-        )
+        will_teach = TEACHING in self.arms and not critics
+        will_confirm = self.plan.confirm and not self._roles
         unused = (member for member in self.manifest.members if not member.current)
         self._stop_runs(
             [m for m in unused if not (will_teach if m.group == TEACHING else will_confirm and m.fresh)]

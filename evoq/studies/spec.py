@@ -83,7 +83,7 @@ def make_plan(
     preset = preset and usual_spelling(preset, PRESETS)
     source, path, values = _read(source, preset or "quick")
     with _about(source):
-        spec_file = path and _spec_file(path, root, values)
+        spec_file = _spec_file(path, root, values) if path else None
         if isinstance(count := values.get("seeds"), int):
             read_seeds(count)
         spec = check(Spec, values, "spec entry", f"choose from {', '.join(Spec.model_fields)}")

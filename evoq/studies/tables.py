@@ -24,7 +24,7 @@ def confirmation_rows(finalists: Sequence[Finalist]) -> Rows:
     leads = [each.lead for each in finalists]
     numbers = {
         **_scores(finalists),
-        "winner's lead": [score(lead and lead.value) for lead in leads],
+        "winner's lead": [score(lead.value) if lead else NONE for lead in leads],
         "lead's interval": [_interval(lead) for lead in leads],
         "the winner is": [lead.verdict if lead else NONE for lead in leads],
     }

@@ -38,7 +38,10 @@ class TuningRunner(StudyRunner):
 
     def _add(self, trial: Trial) -> str:
         group = f"trial {len(self.trials) + 1}"
-        self.trials[group], self.arms[group] = trial, Arm(group=group, settings=self.untuned | trial.changes)
+        settings = {
+            name: value for name, value in (self.untuned | trial.changes).items() if value is not None
+        }
+        self.trials[group], self.arms[group] = trial, Arm(group=group, settings=settings)
         return group
 
     def _runs_of(self, groups: Sequence[str]) -> list[PlannedRun]:
@@ -68,7 +71,7 @@ class TuningRunner(StudyRunner):
             self._await(members)
         finally:
             self.manifest.search_seconds = time.monotonic() - self._begun
-            if not self.writer.gone:
+            if self.stop.made and not self.writer.gone:
                 self.manifest.write(self.writer.folder)
 
     def _measure(self, done: int, fraction: float = 0.0, seconds_left: float | None = None) -> None:
@@ -104,7 +107,9 @@ class TuningRunner(StudyRunner):
             self._notice(f"a trial is refused: {mistake}")
             return Trial(point, str(mistake))
         usual, chosen = resolve(*start).model_dump(mode="json"), settings.model_dump(mode="json")
-        return Trial({name: value for name, value in chosen.items() if value != usual.get(name)} | point)
+        return Trial(
+            {name: chosen.get(name) for name in usual | chosen if chosen.get(name) != usual.get(name)} | point
+        )
 
     def _reopen(self, executor: Executor, member: Member, run: Run) -> list[Job]:
         if run.status == "failed" and self.index.has_current_code(run) and not self._retry:

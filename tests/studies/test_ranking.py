@@ -3,11 +3,13 @@
 import csv
 import math
 from pathlib import Path
+from typing import ClassVar
 
 import pytest
 from scipy import stats
 
 from evoq.errors import Mistake
+from evoq.evolution.elitist import Elitist
 from evoq.studies.api import study
 from evoq.studies.papers import PAPERS
 from evoq.studies.ranking import entry, leaders, outcome_of, rank
@@ -103,3 +105,15 @@ def test_a_study_from_python_needs_no_file_and_replaces_no_other(inline):
     assert first.best == first.summary()["best"] == {"batch": winner.config["batch"]}
     with pytest.raises(Mistake, match="needs methods"):
         study()
+
+
+def test_a_strategys_own_setting_is_swept_only_where_that_strategy_is_used(brief):
+    class Wide(Elitist):
+        settings: ClassVar = {"width": 1.0}
+
+    grid = {"strategy": ["openai", Wide], "width": [0.1, 0.2]}
+    found = study(methods="ga", grid=grid, seeds=[0], confirm=0, population=4, generations=1, actor=4)
+    swept = [(run.config["strategy"][-4:], run.config.model_dump().get("width")) for run in found.runs]
+    assert swept == [("enai", None), ("Wide", 0.1), ("Wide", 0.2)]
+    with pytest.raises(Mistake, match="name of its own"):
+        study(methods="ga", grid={"fitness": [lambda result: 0, lambda result: 1]})

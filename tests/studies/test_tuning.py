@@ -2,7 +2,6 @@
 
 import os
 import signal
-import sys
 from pathlib import Path
 
 import pytest
@@ -20,16 +19,15 @@ TUNE = ["tune", "ddpg", "--vary", "actor_rate=(1e-4, 1e-1)", "--vary", "batch=[1
 TUNE += [f"--set={name}={value}" for name, value in SMALL.items()]
 
 
-class Broken(Elitist):
-    def tell(self, fitness):
-        raise ArithmeticError("it cannot be told")
-
-
 @pytest.fixture
-def broken(monkeypatch):
-    """`Broken`, as if it were a notebook's."""
-    monkeypatch.setattr(sys.modules["__main__"], "Broken", Broken, raising=False)
-    return "__main__:Broken"
+def broken():
+    """A strategy that no worker could import."""
+
+    class Broken(Elitist):
+        def tell(self, fitness):
+            raise ArithmeticError("it cannot be told")
+
+    return Broken
 
 
 def attempts(cli):
@@ -105,7 +103,7 @@ def test_with_no_score_at_all_the_study_fails_and_tries_again_when_resumed(cli, 
         with pytest.raises(Failure, match=r"no trial has a score.*it cannot be told"):
             tune("ga", {"mutation": (0.1, 0.2)}, 1, strategy=broken, **GA)
     assert list(attempts(cli).values()) == [2]
-    with pytest.raises(Mistake, match="cannot import __main__:Broken"):
+    with pytest.raises(Mistake, match=r"other processes cannot import .*Broken"):
         tune("ga", {"mutation": (0.1, 0.2)}, strategy=broken, detach=True, **GA)
 
 
