@@ -65,7 +65,7 @@ class SimulatedLearner(NumbaLearner):
     def train(self, task: Environment, initial_states: Doubles, draws: Draws) -> Doubles:
         def job(first: int, last: int) -> tuple[Any, ...]:
             used, tracks = np.unique(draws.tracks[first:last], return_inverse=True)
-            own = Draws(tracks, *(part[used] for part in draws[1:]))
+            own = Draws(tracks, draws.noise[used], draws.replay_indices[used], draws.smoothing[used])
             return first, initial_states[first:last], self.steps[first:last], own
 
         returns = np.empty(initial_states.shape[:2])
@@ -76,8 +76,9 @@ class SimulatedLearner(NumbaLearner):
     def evaluate(self, task: Environment, initial_states: Doubles) -> Doubles:
         shape = self.spec.members, initial_states.shape[1]
         seeds, members = np.broadcast_to(initial_states[..., 0], shape).ravel(), np.indices(shape)[0].ravel()
-        parts = self._map(task, _Player.evaluate, len(seeds), lambda a, b: (members[a:b], seeds[a:b]))
-        return np.concatenate([part for _, part in parts]).reshape(shape)
+        parts = list(self._map(task, _Player.evaluate, len(seeds), lambda a, b: (members[a:b], seeds[a:b])))
+        self.counter.add(sum(steps for _, (_, steps) in parts))
+        return np.concatenate([returns for _, (returns, _) in parts]).reshape(shape)
 
     def _workers(self, task: Environment) -> int:
         assert isinstance(task, GymEnvironment)
@@ -116,7 +117,8 @@ def _load_kernels(learns: bool) -> None:
     """Call the kernels with nothing to do. Their code does not depend on the sizes."""
     learner = NumbaLearner(LearnerSpec(1, Layout.actor(1, [1], 1), Layout.critic(1, [1, 1], 1), capacity=1))
     task, states = TaskArrays(0, 0, np.zeros((1, 3))), np.zeros((1, 0, 1))
-    learner.call(kernels.evaluate, 0, 0, learner.population.actor, task, states, np.zeros((1, 0)))
+    outputs = np.zeros((1, 0)), np.zeros(0, np.int64)
+    learner.call(kernels.evaluate, 0, 0, learner.population.actor, task, states, *outputs)
     if learns:
         shapes = [((1, 0, 1), np.float32), ((1, 0, 1), np.int32), ((1, 0, 1, 0), np.float32)]
         draws = Draws(np.zeros(1, np.int64), *(np.zeros(*each) for each in shapes))
@@ -134,7 +136,7 @@ class _Player:
     def train(self, first: int, seeds: Doubles, steps: Integers, draws: Draws) -> tuple[Doubles, Integers]:
         """The returns and step counts of the members from number `first` on."""
         learner, (count, episodes, _) = self._learner, seeds.shape
-        members = Population(*(array[first : first + count] for array in learner.population))
+        members = Population._make(array[first : first + count] for array in learner.population)
         with self._dynamics(learner.workspace.one, count) as (task, returns):
             arguments = (
                 members._replace(steps=steps),
@@ -146,16 +148,17 @@ class _Player:
             learner.call(kernels.train, 0, count, learner.config, *arguments)
         return np.reshape(returns, (count, episodes)), steps
 
-    def evaluate(self, members: Integers, seeds: Doubles) -> Doubles:
-        """The return of each of these members from its seed."""
-        learner, unused = self._learner, np.empty((1, 1))
+    def evaluate(self, members: Integers, seeds: Doubles) -> tuple[Doubles, int]:
+        """The return of each of these members from its seed, and the steps of all those episodes."""
+        learner, unused, length, steps = self._learner, np.empty((1, 1)), np.zeros(1, np.int64), 0
         with self._dynamics(learner.workspace.group, 1) as (task, returns):
             for member, seed in zip(members.tolist(), seeds.tolist(), strict=True):
                 actor = learner.population.actor[member : member + 1]
-                learner.call(kernels.evaluate, 0, 1, actor, task, np.full((1, 1, 1), seed), unused)
+                learner.call(kernels.evaluate, 0, 1, actor, task, np.full((1, 1, 1), seed), unused, length)
+                steps += length.item()
                 if learner.workspace.halt[0]:
                     break
-        return np.array(returns)
+        return np.array(returns), steps
 
     @contextmanager
     def _dynamics(self, net: Net, pieces: int) -> Iterator[tuple[TaskArrays, list[float]]]:

@@ -60,7 +60,7 @@ class SimulatedQLearner(QLearner):
             own = slice(0, None) if members[0] == CHOSEN else slice(members[0], members[-1] + 1)
             turns = np.where(members == CHOSEN, CHOSEN, members - own.start)
             each = schedule.initial_states[part], schedule.keys[part], schedule.draws[part]
-            stats = EpisodeStats(*(array[own].copy() for array in self.stats))
+            stats = EpisodeStats._make(array[own].copy() for array in self.stats)
             piece = EpisodeSchedule(turns, *each, schedule.rule)
             jobs.append((to_arrays(self._graphs[own]), piece, config, stats, self._choose))
             firsts.append(int(own.start))

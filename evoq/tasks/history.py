@@ -160,8 +160,10 @@ class Watch:
     def undo(self) -> None:
         """Put the shared variables back as they were."""
         for variable, value, saved in self._shared:
-            if isinstance(value, list) or (isinstance(value, np.ndarray) and value.flags.writeable):
-                value[... if isinstance(value, np.ndarray) else slice(None)] = saved
+            if isinstance(value, list):
+                value[:] = saved
+            elif isinstance(value, np.ndarray) and value.flags.writeable:
+                value[...] = saved
             elif isinstance(value, set | dict | deque):
                 value.clear()
                 (value.extend if isinstance(value, deque) else value.update)(saved)

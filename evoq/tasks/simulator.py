@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from multiprocessing.connection import Pipe
 from operator import call
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 from gymnasium.wrappers import OrderEnforcing, TimeLimit
@@ -83,7 +83,7 @@ class Simulator:
         self._few = list(enumerate(zip(self._shift.tolist(), self._scale.tolist(), strict=True)))
         self._few, self._raw = self._few if info.observations <= FEW else [], np.zeros(info.observations)
         self._progress, self._steps_left, self._finite = processes.progress, 0, True
-        self.env: Any = None
+        self.env = cast(Any, None)
         self.renew()
         self._flat = flattener(self.env.observation_space)
         self._decode = decoder(self.env.action_space if self._forked else action_space_of(self.env), info)
@@ -217,3 +217,7 @@ class _Remote:
     def step(self, action: Any) -> Any:
         with their_errors(self._name):
             return *self._env.step(action)[:4], None
+
+
+def preload() -> None:
+    """To call this, the server imports this module and Gymnasium, so that its workers need not."""

@@ -57,7 +57,7 @@ def decoder(space: spaces.Space[Any], info: TaskInfo) -> Callable[[list[float]],
         flat = [spaces.flatten(space, choice) for choice in choices]
         if isinstance(space, spaces.Discrete):
             return lambda action: choices[int(action[0])]
-        return lambda action: spaces.unflatten(space, flat[int(action[0])].copy())
+        return lambda action: spaces.unflatten(space, np.array(flat[int(action[0])]))
     ends = zip(info.action_low, info.action_high, strict=True)
     bounds = [(n, low, (low + high) / 2, (high - low) / 2, high) for n, (low, high) in enumerate(ends)]
     blank, is_flat = np.zeros(info.actions, space.dtype or float), _is_flat(space)
@@ -99,7 +99,7 @@ def _choices(space: spaces.Space[Any]) -> list[Any]:
     return [np.array(row, space.dtype).reshape(np.shape(first))[()] for row in rows]
 
 
-def _parts(space: spaces.Tuple | spaces.Dict) -> list[spaces.Space[Any]]:
+def _parts(space: Any) -> list[spaces.Space[Any]]:
     return list(space.values() if isinstance(space, spaces.Dict) else space)
 
 
