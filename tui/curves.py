@@ -39,7 +39,7 @@ class _ColumnCache:
         with self.reading:
             rows, offset = run.rows_from(self.offset, name)
             if rows:
-                self.columns = self._extended([row for row in rows if isinstance(row, dict)])
+                self.columns = self._extended([_by_task(row) for row in rows if isinstance(row, dict)])
             self.offset = offset
             return self.columns
 
@@ -52,6 +52,13 @@ class _ColumnCache:
             )
             for key in dict.fromkeys([*self.columns, *(key for row in rows for key in row)])
         }
+
+
+def _by_task(row: Row) -> Row:
+    """Pupils on different tasks have different columns, so that no curve is a mean over tasks."""
+    if not {"task", "pupil", "fitness"} <= row.keys():
+        return row
+    return {f"fitness on {row['task']}" if key == "fitness" else key: value for key, value in row.items()}
 
 
 @lru_cache(maxsize=4096)

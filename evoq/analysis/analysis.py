@@ -6,14 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from evoq.analysis.critics import USUAL_DISCOUNT, Critic, check_comparable, counted_members, critics_among
+from evoq.analysis.critics import (
+    USUAL_DISCOUNT,
+    Critic,
+    Gathered,
+    check_comparable,
+    counted_members,
+    critics_among,
+)
 from evoq.analysis.groups import Labels, check_count, listing
 from evoq.analysis.measures import MEASURES, CriticMetrics, measure_critics, pooled_states
 from evoq.analysis.results import Results, read_results
 from evoq.analysis.similarity import Similarity, similarity
 from evoq.analysis.space import PENDULUM, is_pendulum, space_of
 from evoq.analysis.statistics import FEWEST_FOR_INTERVAL, Estimate, estimate
-from evoq.analysis.tasks import equivalent_name
+from evoq.analysis.tasks import equivalent_name, spaces_of
 from evoq.analysis.teaching import TeachingResult, read_critics_and_teaching, teaching_among
 from evoq.arrays import Floats, Mask
 from evoq.config.seeds import Purpose, generator
@@ -99,6 +106,8 @@ def analyze(runs: Sequence[Run], labels: Labels | None = None) -> Analysis:
 
 def analyze_results(results: Results) -> Analysis:
     gathered, teaching = critics_among(results), teaching_among(results)
+    if any(taught.transfer for taught in teaching):
+        gathered = _like_the_first(gathered)
     check_comparable(gathered)
     critics = gathered.critics
     space = PENDULUM if is_pendulum(critics[0].task) else None
@@ -129,6 +138,16 @@ def analyze_results(results: Results) -> Analysis:
         *_too_few(critics),
     ]
     return Analysis(critics, measures, metrics, control, teaching, duplicates, list(dict.fromkeys(notes)))
+
+
+def _like_the_first(gathered: Gathered) -> Gathered:
+    """Critics of different tasks can teach together, though their maps cannot be compared."""
+    critics, notes = gathered
+    alike = [critic for critic in critics if spaces_of(critic.task) == spaces_of(critics[0].task)]
+    if others := [critic.name for critic in critics if critic not in alike]:
+        note = f"Maps are compared only on {critics[0].task.name}, which leaves out: {listing(others, 10)}."
+        return Gathered(alike, [*notes, note])
+    return gathered
 
 
 def _duplicates(critics: list[Critic]) -> Mask:

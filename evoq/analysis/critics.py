@@ -16,6 +16,7 @@ from evoq.config.base import Settings
 from evoq.config.catalogue import DERIVED
 from evoq.config.task_names import TASKS, identity_of
 from evoq.errors import Damaged, Mistake
+from evoq.methods.teach_inputs import as_array, learned_tasks, own_settings, pack_origins
 from evoq.networks.forward import evaluate
 from evoq.networks.layout import Layout
 from evoq.store.run import Run
@@ -148,14 +149,20 @@ def relabelled(critic: Critic, labels: Labels | None) -> Critic:
     return replace(critic, group=regrouped(critic.group, label_for(labels, critic.name), critic.task.name))
 
 
-def check_comparable(gathered: Gathered) -> None:
-    """Raises `Mistake` unless the critics take the same inputs. Their tasks' parameters may differ."""
+def check_critics(gathered: Gathered) -> None:
+    """Raises `Mistake` if there are none, or too many."""
     critics = gathered.critics
     if not critics:
         reason = gathered.notes[-1].removeprefix("Left out: ").rstrip(".") if gathered.notes else "none given"
         raise Mistake(f"none of these runs has a critic ({reason}): choose eq, ddpg or imported runs")
     if len(critics) > MOST_CRITICS:
         raise Mistake(f"{len(critics):,} critics are too many at once: choose at most {MOST_CRITICS:,}")
+
+
+def check_comparable(gathered: Gathered) -> None:
+    """Raises `Mistake` unless the critics take the same inputs. Their tasks' parameters may differ."""
+    check_critics(gathered)
+    critics = gathered.critics
     _check_same(critics, lambda task: base_name(task.name), "compare the critics of one task at a time")
     first = critics[0]
     if other := next((c for c in critics if spaces_of(c.task) != spaces_of(first.task)), None):
@@ -166,10 +173,11 @@ def check_comparable(gathered: Gathered) -> None:
 
 
 def common_task(gathered: Gathered) -> TaskInfo:
-    """The one task on which all the critics can teach. A built-in task stands for its Gymnasium original."""
-    check_comparable(gathered)
-    cure = "actors learn on one task, so teach with the critics of one at a time"
+    """The one task that all the critics learned. A built-in task stands for its Gymnasium original."""
+    check_critics(gathered)
+    cure = "teach with the critics of one task, or say where they teach with --task"
     _check_same(gathered.critics, lambda task: equivalent_name(task.name), cure)
+    check_comparable(gathered)
     return min((critic.task for critic in gathered.critics), key=lambda t: identity_of(t.name) not in TASKS)
 
 
@@ -184,7 +192,8 @@ def _check_same(critics: list[Critic], key: Callable[[TaskInfo], str], cure: str
 def pack(critics: Sequence[Critic]) -> Arrays:
     """Copies of critics, as a teaching run's inputs."""
     roster = [{key: getattr(c, key) for key in ("name", "group", "method", "discount")} for c in critics]
-    arrays: Arrays = {"roster": np.frombuffer(json.dumps(roster).encode(), np.uint8)}
+    arrays: Arrays = {"roster": as_array(roster)}
+    arrays |= pack_origins([critic.task for critic in critics], [critic.settings for critic in critics])
     for n, critic in enumerate(critics):
         hidden = np.array(critic.layout.widths[1:-1], np.int64)
         arrays |= {f"critic.{n}": critic.weights, f"hidden.{n}": hidden, f"visited.{n}": critic.visited}
@@ -195,18 +204,20 @@ def unpack(run: Run) -> list[Critic]:
     """The critics that a teaching run began from."""
     arrays, task = run.inputs, run.task
     try:
+        learned, settings = learned_tasks(arrays, task), own_settings(arrays)
         return [
             Critic(
-                task=task,
+                task=learned[n],
                 layout=Layout.critic(task.observations, arrays[f"hidden.{n}"].tolist(), task.actions),
                 weights=arrays[f"critic.{n}"],
                 visited=arrays[f"visited.{n}"],
                 source=Source(digest([arrays[f"critic.{n}"]])),
+                settings=settings[n],
                 **entry,
             )
             for n, entry in enumerate(json.loads(arrays["roster"].tobytes()))
         ]
-    except KeyError:
+    except LookupError:
         raise Damaged(f"{run.name} has lost its copies of the critics: restore it from a copy") from None
 
 

@@ -32,6 +32,7 @@ from evoq.errors import Mistake
 from evoq.store.folders import runs_folder, select, select_one
 
 if TYPE_CHECKING:
+    from evoq.analysis.teaching import TeachingResult
     from evoq.reports.document import Table
 
 commands = typer.Typer()
@@ -111,6 +112,7 @@ def analyze(patterns: SomeRuns, groups: Groups = None, runs: Runs = None, json: 
     else:
         print(printable(f"Critics: {tables.sizes(found)}"))
         _print_tables(tables.all_tables(found))
+        _print_curves(found.teaching)
     for note in found.notes:
         say(note)
 
@@ -118,6 +120,13 @@ def analyze(patterns: SomeRuns, groups: Groups = None, runs: Runs = None, json: 
 @commands.command("teach")
 def teach(
     patterns: SomeRuns,
+    tasks: Annotated[
+        list[str] | None,
+        Option("--task", metavar="T", help="A task of the critics' sizes to teach on. May be repeated."),
+    ] = None,
+    as_evolved: Annotated[
+        bool, Option("--as-evolved", help="Give each critic its own run's actor and lifetime settings.")
+    ] = False,
     actors: Annotated[
         list[str] | None,
         Option("--actor", metavar="20,10", help="An actor's hidden widths. May be repeated."),
@@ -144,9 +153,10 @@ def teach(
     from evoq.jobs.derived import teach_job
     from evoq.reports import tables
 
-    flags = {"actors": actors or None, "episodes": episodes, "seed": seed}
+    flags = {"actors": actors or None, "episodes": episodes, "seed": seed, "as_evolved": as_evolved or None}
     changes = (read_toml(config) if config else {}) | parse_assignments(assignments or [])
     changes |= {key: value for key, value in flags.items() if value is not None}
+    changes |= {"task": tasks[0], "other_tasks": tasks[1:]} if tasks else {}
     root = runs_folder(runs)
     executor = executor_for(root, device, backend, on, slurm, detach)
     job, notes = teach_job(
@@ -156,7 +166,9 @@ def teach(
         say(note)
     status = carry_out(executor, [job], detach, json)
     if not json and job.writer.run.status == "finished":
-        _print_tables(tables.teaching(teaching_result(job.writer.run)))
+        taught = teaching_result(job.writer.run)
+        _print_tables(tables.teaching_summary(taught))
+        _print_curves([taught])
     raise typer.Exit(status)
 
 
@@ -177,6 +189,14 @@ def report(
     for note in written.notes:
         say(note)
     say(f"wrote {written.path}, and {len(written.files)} files in {written.files[0].parent}")
+
+
+def _print_curves(teaching: Iterable[TeachingResult]) -> None:
+    for taught in teaching:
+        if taught.transfer and taught.transfer.parameter:
+            from evoq.cli.transfer import print_curves
+
+            print_curves(taught.name, taught.transfer)
 
 
 def _print_tables(tables: Iterable[Table]) -> None:

@@ -2,13 +2,16 @@
 
 from typing import Any, ClassVar
 
-from pydantic import Field
+from pydantic import Field, ValidationInfo, field_validator
 
 from evoq.config.actor_critic import FittingSettings
-from evoq.config.base import Architectures, Count, Episodes, Settings, Widths
+from evoq.config.base import Architectures, Count, Episodes, Settings, TaskName, Widths
+from evoq.config.task_names import canonical_task
 
 LARGE_ACTOR = 10_000
 """Weights beyond which `large_episodes` applies."""
+MOST_TASKS = 40
+"""How many one run can teach on."""
 
 
 class TeachSettings(FittingSettings):
@@ -39,6 +42,27 @@ class TeachSettings(FittingSettings):
         lt=2**63,
         description=f"Actors of over {LARGE_ACTOR:,} weights stop after this many episodes; 0 is no limit.",
     )
+    other_tasks: tuple[TaskName, ...] = Field(
+        default=(), description="Further tasks to teach on, with the same sizes as task."
+    )
+    as_evolved: bool = Field(
+        default=False, description="Give each critic the actor and the lifetime settings of its own run."
+    )
+
+    @field_validator("other_tasks", mode="before")
+    @classmethod
+    def _one_is_a_list(cls, names: Any) -> Any:
+        return [names] if isinstance(names, str) else names
+
+    @field_validator("other_tasks")
+    @classmethod
+    def _each_once(cls, names: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
+        distinct = [
+            name for name in dict.fromkeys(map(canonical_task, names)) if name != info.data.get("task")
+        ]
+        if len(distinct) >= MOST_TASKS:
+            raise ValueError(f"one run teaches on at most {MOST_TASKS} tasks")
+        return tuple(distinct)
 
     @property
     def implementation(self) -> str:

@@ -11,16 +11,19 @@ import numpy as np
 from evoq.analysis.critics import (
     MOST_CRITICS,
     USUAL_DISCOUNT,
+    Critic,
     Gathered,
+    check_critics,
     common_task,
     gather,
     pack,
     without_repeats,
 )
-from evoq.analysis.groups import Labels, check_count
+from evoq.analysis.groups import Labels, check_count, listing
 from evoq.analysis.optimal import solve
 from evoq.analysis.space import space_of
 from evoq.arrays import Array, Floats
+from evoq.config.actor_critic import ActorCriticSettings, DdpgSettings
 from evoq.config.catalogue import canonical_preset
 from evoq.config.derived import TeachSettings
 from evoq.config.resolve import validate
@@ -29,6 +32,8 @@ from evoq.config.words import as_typed
 from evoq.errors import Mistake
 from evoq.jobs.executor import Executor
 from evoq.jobs.job import Job
+from evoq.methods.teach_inputs import pack_tasks
+from evoq.methods.teach_specs import FITTING, open_other_tasks, require_sizes
 from evoq.networks.layout import Layout
 from evoq.store.checkpoint import NO_SCORES, Checkpoint
 from evoq.store.folders import folder_for
@@ -45,17 +50,59 @@ def teach_job(
     changes: Mapping[str, Any] | None = None,
     labels: Labels | None = None,
 ) -> tuple[Job, list[str]]:
-    """A run in which copies of these runs' critics teach, and notes on any runs left out or unfinished."""
-    preset = canonical_preset("teach", preset)
-    gathered = _teachers(gather(runs, labels))
-    fixed = {"method": "teach", "task": common_task(gathered).name}
-    check_count(critic.group for critic in gathered.critics)
-    scaling = {"scaling": kinds_of(fixed["task"]) == ["gymnasium"]}
-    values = {**fixed, **scaling, **TeachSettings.presets[preset], **(changes or {})}
-    for key, value in fixed.items():
-        if values[key] != value:
-            raise Mistake(f"{key} must be {value} here, not {values[key]!r}: drop that setting")
-    return executor.create(validate(values), name, pack(gathered.critics))[0], gathered.notes
+    """A run in which copies of these runs' critics teach, and notes on what was left out or chosen for them.
+
+    They teach on the task that they learned, unless `changes` name another.
+    """
+    preset, changes = canonical_preset("teach", preset), dict(changes or {})
+    if changes.setdefault("method", "teach") != "teach":
+        raise Mistake(f"method must be teach here, not {changes['method']!r}: drop that setting")
+    critics, notes = gathered = _teachers(gather(runs, labels))
+    check_critics(gathered)
+    check_count(critic.group for critic in critics)
+    values = TeachSettings.presets[preset] | (
+        {} if "task" in changes else {"task": common_task(gathered).name}
+    )
+    settings = _settings(values | changes)
+    values["scaling"] = any(
+        kinds_of(task) == ["gymnasium"] for task in (settings.task, *settings.other_tasks)
+    )
+    if settings.as_evolved:
+        values["episodes"] = _longest_lifetime(critics, _settings(values | {"method": "teach"}).episodes)
+        notes = [*notes, *_as_evolved(critics, changes)]
+    settings = _settings(values | changes).from_preset(preset)
+    first = open_task(settings.task)
+    for critic in critics:
+        require_sizes(f"{critic.name} learned {critic.task.name}, which", critic.task, first.info)
+    tasks = [first, *open_other_tasks(settings, first, {})]
+    notes = [*notes, *(task.notice for task in tasks[1:] if task.notice)]
+    return executor.create(settings, name, pack(critics) | pack_tasks(tasks))[0], notes
+
+
+def _settings(values: Mapping[str, Any]) -> TeachSettings:
+    settings = validate(values)
+    assert isinstance(settings, TeachSettings)
+    return settings
+
+
+def _longest_lifetime(critics: Sequence[Critic], usual: int) -> int:
+    settings = (critic.settings for critic in critics)
+    return int(max(own["episodes"] if isinstance(own, ActorCriticSettings) else usual for own in settings))
+
+
+def _as_evolved(critics: Sequence[Critic], changes: Mapping[str, Any]) -> list[str]:
+    """Notes on the critics that were not evolved. A setting that no critic would take is a mistake."""
+    unknown = [critic.name for critic in critics if not isinstance(critic.settings, ActorCriticSettings)]
+    learning = [critic.name for critic in critics if isinstance(critic.settings, DdpgSettings)]
+    own = ("actors", *FITTING)
+    given = [name for name in own if name in changes]
+    if not unknown and 0 < len(given) < len(own):  # A whole config.toml has them all.
+        raise Mistake(f"--as-evolved gives each critic its own {given[0]}: drop one of the two")
+    notes = {
+        "These critics go on learning while they teach, as they did in their own runs": learning,
+        "These critics have no actor or lifetime on record, so they stay fixed and take this run's": unknown,
+    }
+    return [f"{note}: {listing(names)}." for note, names in notes.items() if names]
 
 
 def _teachers(gathered: Gathered) -> Gathered:

@@ -47,6 +47,7 @@ STYLE: dict[Any, Any] = {
 }
 UNDATED: dict[str, dict[str, None]] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
 MOST_NAMES = 48
+MOST_PANELS = 24
 
 
 def render(figure: Figure, format: str) -> bytes:
@@ -87,18 +88,22 @@ def learning_curves(data: ReportData, colours: Colours, canvas: Canvas) -> None:
 
 
 def teaching_curves(taught: TeachingResult, colours: Colours, canvas: Canvas) -> None:
-    all_axes = panels(canvas, len(taught.courses))
-    for axes, course in zip(all_axes, taught.courses, strict=True):
+    """A panel for each task and kind of actor. Those of one task share their scale."""
+    shown, first_of_task = taught.curves[:MOST_PANELS], dict[str, "Axes"]()
+    for axes, curves in zip(panels(canvas, len(shown)), shown, strict=True):
         for group, numbers in taught.members.items():
-            mean, low, high = mean_interval(course.means[:, numbers].T)
-            axes.fill_between(course.episodes, low, high, color=colours[group], alpha=0.2, lw=0)
-            axes.plot(course.episodes, mean, color=colours[group], marker="o" if len(mean) == 1 else None)
-        axes.set(title=f"actor {course.actor}", xlabel="episode", ylabel="return")
+            if (assessed := curves.assessed[:, numbers].any(axis=1)).any():
+                episodes = np.array(curves.episodes)[assessed]
+                mean, low, high = mean_interval(curves.means[assessed][:, numbers].T)
+                axes.fill_between(episodes, low, high, color=colours[group], alpha=0.2, lw=0)
+                axes.plot(episodes, mean, color=colours[group], marker="o" if len(mean) == 1 else None)
+        where = f" on {short(curves.task)}" if taught.transfer else ""
+        axes.set(title=fill(f"actor {curves.actor}{where}", 40), xlabel="episode", ylabel="return")
         axes.locator_params("x", integer=True)
-        if axes is not all_axes[0]:
-            axes.sharey(all_axes[0])
-            all_axes[0].autoscale()
-    _legend(canvas, taught.members, colours)
+        if (first := first_of_task.setdefault(curves.task, axes)) is not axes:
+            axes.sharey(first)
+            first.autoscale()
+    legend(canvas, taught.members, colours)
 
 
 def slices(critics: Sequence[Critic], kind: str, canvas: Canvas) -> None:
@@ -168,7 +173,7 @@ def clustered_matrices(analysis: Analysis, colours: Colours, canvas: Canvas) -> 
         axes.set_yticks(range(len(names)), names, fontsize=min(9, 270 / len(critics)))
         axes.set_xticks([])
     canvas.colorbar(image, ax=grid[2], pad=0.01, aspect=30, label="Pearson's r")
-    _legend(canvas, analysis.members, colours)
+    legend(canvas, analysis.members, colours)
 
 
 def _tree(axes: Axes, linkage: list[list[float]], leaves: list[int]) -> None:
@@ -211,7 +216,7 @@ def panels(canvas: Canvas, count: int) -> list[Axes]:
     return [canvas.add_subplot(grid[n]) for n in range(count)]
 
 
-def _legend(canvas: Canvas, members: dict[str, list[int]], colours: Colours) -> None:
+def legend(canvas: Canvas, members: dict[str, list[int]], colours: Colours) -> None:
     from matplotlib.patches import Patch
 
     labels = [f"{short(group)} (n = {len(numbers)})" for group, numbers in members.items()]

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from evoq.analysis.critics import Critic
 from evoq.analysis.groups import IMPORTED, INCIDENTAL
 from evoq.analysis.tasks import equivalent_name
-from evoq.config.actor_critic import FittingSettings
 from evoq.config.base import Settings
 from evoq.config.resolve import layered
 from evoq.config.task_names import PAPERS_TASKS
+from evoq.methods.teach_specs import FITTING
 
 CITATION = (
     "Leite, Candadai and Izquierdo, “Reinforcement learning beyond the Bellman equation: exploring critic "
@@ -73,7 +73,7 @@ def follows_paper(settings: Settings) -> bool:
 def teaches_as_published(settings: Settings) -> bool:
     """Whether a teaching run's actors learn as those of Table 1 did."""
     paper = layered("teach", "paper")
-    names = FittingSettings.model_fields.keys() - Settings.model_fields.keys()
+    names = {*FITTING, "other_tasks", "as_evolved"}
     return is_papers_task(settings.task) and all(settings[name] == paper[name] for name in names)
 
 

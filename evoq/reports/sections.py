@@ -22,7 +22,7 @@ from evoq.analysis.statistics import RELABELLINGS, estimate, known
 from evoq.analysis.tasks import equivalent_name
 from evoq.analysis.teaching import TeachingResult, differences
 from evoq.config.words import as_typed, duration, score
-from evoq.reports import figures, neat, published, tables
+from evoq.reports import figures, neat, published, tables, transfer
 from evoq.reports.data import ReportData
 from evoq.reports.document import Block, Bullets, Data, Figure, Heading, Table
 
@@ -32,6 +32,10 @@ MOST_PICTURED = 6
 """Groups whose maps are drawn."""
 MOST_HELD = 30
 """Observations whose held values are written out."""
+AS_EVOLVED = (
+    "A DDPG or TD3 critic goes on learning, as it did there. A critic with no such settings, such as an "
+    "import, stays fixed and takes the teaching run's."
+)
 
 
 def overview(data: ReportData) -> Iterator[Block]:
@@ -100,20 +104,46 @@ def teaching(data: ReportData) -> Iterator[Block]:
     if data.analysis and not data.teaching:
         yield "Not measured. For Table 1 and Figure 3, add a run of “evoq teach” to the report."
     for n, taught in enumerate(data.teaching, 1):
-        if not taught.courses:
+        if not taught.curves:
             yield f"{taught.name} has assessed no actor yet."
             continue
         broken = f" {taught.broken} actors broke down, and are left out of the means."
+        how = f"of each kind, at a learning rate of {taught.settings['actor_rate']:g}."
+        if taught.settings["as_evolved"]:
+            how = f"with the actor and the lifetime settings of its own run. {AS_EVOLVED}"
         yield (
-            f"In {taught.name}, each critic taught {taught.courses[0].fitness.shape[2]} fresh actors of each "
-            f"kind, at a learning rate of {taught.settings['actor_rate']:g}. A star marks p < 0.05 in "
-            f"Welch's test.{broken if taught.broken else ''}"
+            f"In {taught.name}, each critic taught {taught.settings['pupils']} fresh actors {how} "
+            f"A star marks p < 0.05 in Welch's test.{broken if taught.broken else ''}"
         )
+        suffix = f"-{n}" if n > 1 else ""
+        yield from _transfer(taught, suffix, _colours(data))
         yield from tables.teaching(taught)
-        stem = f"teaching-{n}" if n > 1 else "teaching"
         caption = "Figure 3. Fresh actors' return: the mean over critics, and its 95% interval."
-        yield Figure(stem, caption, partial(figures.teaching_curves, taught, _colours(data)))
-        yield Data(stem, "each actor at each assessment.", _pupils(taught))
+        if len(taught.curves) > figures.MOST_PANELS:
+            caption += f" Only the first {figures.MOST_PANELS} of {len(taught.curves)} panels are drawn."
+        yield Figure(f"teaching{suffix}", caption, partial(figures.teaching_curves, taught, _colours(data)))
+        yield Data(f"teaching{suffix}", "each actor at each assessment.", _pupils(taught))
+
+
+def _transfer(taught: TeachingResult, suffix: str, colours: figures.Colours) -> Iterator[Block]:
+    if not ((found := taught.transfer) and found.rows):
+        return
+    matrix, cells = tables.transfer_tables(taught.name, found)
+    yield matrix
+    caption = (
+        "The transfer matrix: the mean over critics, ± half its 95% interval. "
+        "A frame marks the task that they learned."
+    )
+    yield Figure(f"transfer{suffix}", caption, partial(transfer.matrix, found))
+    yield cells
+    if found.parameter:
+        caption = (
+            f"Return against {found.parameter}: the mean over critics, and its 95% interval. "
+            "A dashed line marks the value that they learned."
+        )
+        draw = partial(transfer.curves, found, colours, taught.settings["as_evolved"])
+        yield Figure(f"transfer-curve{suffix}", caption, draw)
+    yield Data(f"transfer{suffix}", "each cell of the transfer matrix.", found.cells())
 
 
 def maps(data: ReportData) -> Iterator[Block]:
@@ -299,13 +329,13 @@ def _pairs(analysis: Analysis) -> list[dict[str, Any]]:
 
 def _pupils(taught: TeachingResult) -> list[dict[str, Any]]:
     return [
-        {"critic": critic.name, "group": critic.group, "actor": course.actor, "pupil": pupil}
-        | {"episode": episode, "fitness": fitness}
-        for course in taught.courses
-        for episode, assessment in zip(
-            course.episodes, np.ma.masked_invalid(course.fitness).tolist(), strict=True
+        {"critic": critic.name, "group": critic.group, "actor": curves.actor, "pupil": pupil}
+        | {"episode": episode, "fitness": fitness, "task": curves.task, "learned": critic.task.name}
+        for curves in taught.curves
+        for episode, assessment, assessed in zip(
+            curves.episodes, np.ma.masked_invalid(curves.fitness).tolist(), curves.assessed, strict=True
         )
-        for critic, pupils in zip(taught.critics, assessment, strict=True)
-        if not critic.left_out
+        for critic, pupils, is_assessed in zip(taught.critics, assessment, assessed, strict=True)
+        if is_assessed and not critic.left_out
         for pupil, fitness in enumerate(pupils)
     ]

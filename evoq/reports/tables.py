@@ -1,6 +1,7 @@
 """An analysis as tables of plain text, for reports and for the terminal."""
 
 from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from evoq.analysis.measures import MEASURES
 from evoq.analysis.similarity import Pairs
 from evoq.analysis.statistics import Estimate
 from evoq.analysis.teaching import Difference, Period, TeachingResult
+from evoq.analysis.transfer import Transfer, TransferRow, learned_values
 from evoq.config.words import score
 from evoq.reports import published
 from evoq.reports.document import Table
@@ -46,7 +48,7 @@ def _pair(a: str, b: str) -> str:
 
 def all_tables(analysis: Analysis) -> list[Table]:
     """What `evoq analyze` and the console show. A table with no rows is not to be shown."""
-    table_1 = [table for taught in analysis.teaching for table in teaching(taught)]
+    table_1 = [table for taught in analysis.teaching for table in teaching_summary(taught)]
     return [*table_1, *similarity_tables(analysis, PUBLISHED), truth(analysis), ranges(analysis)]
 
 
@@ -142,34 +144,91 @@ def truth(analysis: Analysis) -> Table:
     return Table("Distance from the true Q and from the Bellman equation, mean ± SD", header, rows)
 
 
+def teaching_summary(taught: TeachingResult) -> list[Table]:
+    """What a terminal shows. With several tasks, Table 1 is long, and is left to reports and JSON."""
+    table_1 = teaching(taught) if len(taught.tasks) == 1 else []
+    return [*table_1, *(transfer_tables(taught.name, taught.transfer) if taught.transfer else [])]
+
+
+def transfer_tables(name: str, transfer: Transfer) -> list[Table]:
+    """The matrix of means, and then each cell with its interval, in the order of any varied parameter."""
+
+    def about(row: TransferRow) -> list[str]:
+        return [row.group, row.learned, row.actor, str(row.episodes)]
+
+    def mean(row: TransferRow, task: str) -> str:
+        text = score(row.returns[task].mean)
+        return f"({text})" if task in row.own else text
+
+    parameter, values = transfer.parameter, transfer.values
+    means = [[*about(row), *(mean(row, task) for task in transfer.tasks)] for row in transfer.rows]
+    cells = [
+        [
+            *(row.group, row.actor, str(row.episodes), task),
+            *([f"{values[task]:g}" if task in values else NONE] if parameter else []),
+            *(str(found.n), spread(found, score), span(found.low, found.high, score)),
+            "learned" if task in row.own or _is_learned(values.get(task), row.learned_value) else "",
+        ]
+        for row in transfer.rows
+        for task in dict.fromkeys([*values, *transfer.tasks])
+        for found in [row.returns[task]]
+    ]
+    header = ["critics", "actor", "episodes", "task", *filter(None, [parameter]), "n", "mean ± SD"]
+    return [
+        Table(
+            f"Transfer in {name}: fresh actors' mean return on each task, in brackets on the one learned",
+            ["critics", "learned", "actor", "episodes", *transfer.tasks],
+            means,
+            3,
+        ),
+        Table(
+            f"Return against {parameter or 'the task'} in {name}, over critics",
+            [*header, "95% interval", ""],
+            cells,
+            4,
+        ),
+    ]
+
+
+def _is_learned(value: float | None, learned: object) -> bool:
+    """Whether the value is one that a family took."""
+    values = learned_values(learned)
+    return value is not None and (
+        values[0] <= value <= values[1] if isinstance(learned, dict) else value in values
+    )
+
+
 def teaching(taught: TeachingResult) -> list[Table]:
     """Table 1, then its tests. The paper's rows join it if its actors learn as the paper's did.
 
-    Otherwise they follow as a table of their own.
+    Otherwise they follow as a table of their own. The paper has no values for a transfer.
     """
     periods, alike = taught.periods(), published.teaches_as_published(taught.settings)
-    table_1 = published.TEACHING if published.any_on_papers_pendulum(taught.critics) else {}
+    is_papers = published.any_on_papers_pendulum(taught.critics) and not taught.transfer
+    table_1: dict[Any, tuple[str, str]] = published.TEACHING if is_papers else {}
     paper, apart = (table_1, {}) if alike else ({}, table_1)
     methods = list(published.METHODS.values()) if paper else []
-    measured = {(period.actor, period.episodes): _starred(period) for period in periods}
+    columns = ["task", "actor", "episodes"][0 if len(taught.tasks) > 1 else 1 :]
+    cases = {tuple(getattr(period, column) for column in columns): period for period in periods}
+    measured = {case: _starred(period, taught.members) for case, period in cases.items()}
     rows = [
         [
-            actor,
-            str(episodes),
-            *measured.get((actor, episodes), [NONE] * len(taught.members)),
-            *paper.get((actor, episodes), [NONE] * len(methods)),
+            *map(str, case),
+            *measured.get(case, [NONE] * len(taught.members)),
+            *paper.get(case, [NONE] * len(methods)),
         ]
-        for actor, episodes in {**measured, **paper}
+        for case in {**measured, **paper}
     ]
     header = [
-        *("actor", "episodes"),
+        *columns,
         *(f"{group} (n = {len(numbers)})" for group, numbers in taught.members.items()),
         *(f"published {method}" for method in methods),
     ]
-    tests = [((period.actor, str(period.episodes)), period.tests) for period in periods]
+    tests = [(list(map(str, case)), period.tests) for case, period in cases.items()]
+    title = f"Table 1. Fresh actors' return in {taught.name}, mean ± SD over critics"
     return [
-        Table(f"Table 1. Fresh actors' return in {taught.name}, mean ± SD over critics", header, rows),
-        differences("Tests on critics' means", ("actor", "episodes"), tests),
+        Table(title, header, rows, len(columns) - 1),
+        differences("Tests on critics' means", columns, tests),
         Table(
             "The paper's results, whose actors learned with other settings (the paper preset's)",
             ["actor", "episodes", *(f"published {method}" for method in published.METHODS.values())],
@@ -178,11 +237,11 @@ def teaching(taught: TeachingResult) -> list[Table]:
     ]
 
 
-def _starred(period: Period) -> list[str]:
+def _starred(period: Period, groups: Iterable[str]) -> list[str]:
     """As in the paper, a star marks a group that differs from another at p < 0.05 by Welch's test."""
     significant = [test for test in period.tests if test.welch_p is not None and test.welch_p < 0.05]
     stars = {group: " *" for test in significant for group in (test.a, test.b)}
-    return [spread(found, score) + stars.get(group, "") for group, found in period.groups.items()]
+    return [spread(period.groups.get(group, Estimate(0)), score) + stars.get(group, "") for group in groups]
 
 
 def differences(

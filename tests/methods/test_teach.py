@@ -44,7 +44,7 @@ def play(run):
     """The champion's actions and mean return from the paper's grid of starts, in plain NumPy."""
     layers = Layout.actor(3, run.champion["hidden"].tolist(), 1).split(run.actor)
     starts = np.array([(t, w) for t in np.linspace(-np.pi, np.pi, 20) for w in np.linspace(-1, 1, 5)])
-    episodes, total = open_task("pendulum").reset(starts), 0
+    episodes, total = open_task("pendulum").reset(np.column_stack([starts, [[10, 1, 1, 1]] * 100])), 0
     for _ in range(200):
         x = episodes.observations
         for matrix, bias in layers[:-1]:
