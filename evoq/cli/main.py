@@ -11,6 +11,7 @@ from evoq.cli import analysis, doctor, export, jobs, saved, study, tasks, traini
 from evoq.cli.options import Runs
 from evoq.cli.output import say
 from evoq.errors import Failure, Mistake, first_line
+from evoq.store.origin import typed_command
 
 app = typer.Typer(
     help="Evolve critics that teach, and compare them with Bellman's. Start with: evoq run eq",
@@ -32,6 +33,10 @@ app.command("limits")(jobs.limits)
 app.command("eval")(using.evaluate)
 app.command("play")(using.play)
 app.command("export")(export.export)
+app.command("tag")(saved.tag)
+app.command("note")(saved.note)
+app.command("diff")(saved.diff)
+app.command("mv")(saved.mv)
 app.command("rm")(saved.rm)
 app.add_typer(analysis.commands)
 app.add_typer(study.commands)
@@ -58,7 +63,8 @@ def _options(
 def exit_status(arguments: list[str] | None = None) -> int:
     """Run a command: 0 done, 1 failed, 2 the user's mistake, 130 interrupted."""
     try:
-        return int(app(arguments, prog_name="evoq", standalone_mode=False) or 0)
+        with typed_command(sys.argv[1:] if arguments is None else arguments):
+            return int(app(arguments, prog_name="evoq", standalone_mode=False) or 0)
     except typer.Abort as abort:
         if not isinstance(abort.__cause__, EOFError):  # Typer takes a file that ends early for a Ctrl-D
             return 130

@@ -2,7 +2,7 @@
 
 import shlex
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -53,9 +53,11 @@ def print_summary(summary: dict[str, Any], with_settings: bool = False) -> None:
         ("held out", score(champion["held_out"])),
         ("fitness", score(champion["fitness"])),
         ("updates", f"{summary['updates']:,}"),
+        *([("task steps", f"{summary['task_steps']:,}")] if summary["task_steps"] is not None else []),
         ("time", f"{duration(seconds['train'])}, after {duration(seconds['compile'])} to compile"),
         ("back end", f"{summary['backend']} on {summary['device']}" if summary["backend"] else "-"),
         ("folder", summary["path"]),
+        *(provenance(summary) if with_settings else []),
     ]
     print_table(rows)
     if with_settings:
@@ -63,12 +65,40 @@ def print_summary(summary: dict[str, Any], with_settings: bool = False) -> None:
         print_table([(name, as_typed(value)) for name, value in summary["config"].items()])
 
 
+def provenance(summary: dict[str, Any]) -> list[tuple[str, str]]:
+    """Rows for where a run came from, and for its tags and note, as far as it has them."""
+    changes = " with uncommitted changes" if summary["git_dirty"] else ""
+    rows = [("command", summary["command"]), ("preset", summary["preset"])]
+    rows += [("git commit", summary["git_commit"] and f"{summary['git_commit']}{changes}")]
+    rows += [("tags", ", ".join(summary["tags"]))]
+    rows += [("" if n else "note", line) for n, line in enumerate(summary["note"].splitlines())]
+    return [row for row in rows if row[1]]
+
+
+def value_text(key: str, value: Any) -> str:
+    """An entry of a run's record, for a table. A setting is in full, and a measure is rounded."""
+    if value is None or value == "" or (key == "tags" and not value):
+        return "-"
+    if key in ("held_out", "fitness", "best"):
+        return score(value)
+    if key in ("train_seconds", "compile_seconds", "seconds_left"):
+        return duration(value)
+    return ", ".join(value) if key == "tags" else as_typed(value)
+
+
+def print_records(records: Sequence[Mapping[str, Any]], keys: Sequence[str]) -> None:
+    rows = [[value_text(key, record.get(key)) for key in keys] for record in records]
+    kinds = [{type(record.get(key)) for record in records} for key in keys]
+    print_table([[key.upper() for key in keys], *rows], {n for n, k in enumerate(kinds) if k & {int, float}})
+
+
 def print_runs(summaries: list[dict[str, Any]]) -> None:
     header = ["NAME", "METHOD", "TASK", "STATUS", "DONE", "HELD OUT", "FITNESS", "TIME"]
     rows = [header, *map(_row, summaries)]
-    reasons = [waiting_reason(summary) for summary in summaries]
-    if any(reasons):
-        rows = [[*row, reason] for row, reason in zip(rows, ["REASON", *reasons], strict=True)]
+    tags = [", ".join(summary["tags"]) for summary in summaries]
+    for title, cells in {"TAGS": tags, "REASON": list(map(waiting_reason, summaries))}.items():
+        if any(cells):
+            rows = [[*row, cell] for row, cell in zip(rows, [title, *cells], strict=True)]
     print_table(rows, right={4, 5, 6, 7})
 
 

@@ -1,6 +1,7 @@
 """What all methods' settings share. One name means one thing everywhere, so shared fields are typed here."""
 
-from typing import Annotated, Any, ClassVar
+from dataclasses import dataclass, field
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import (
     AfterValidator,
@@ -67,6 +68,13 @@ class Checked(BaseModel):
         return value
 
 
+@dataclass(frozen=True)
+class _Preset:
+    """Equal settings are equal whichever preset they began from."""
+
+    name: str | None = field(default=None, compare=False)
+
+
 class Settings(Checked):
     """A field's default is what a saved run takes if it has no value for it, so defaults never change.
 
@@ -92,6 +100,18 @@ class Settings(Checked):
     checkpoint_seconds: Amount = Field(
         default=30.0, description="Time between saves; 0 saves at every chance."
     )
+
+    _preset: _Preset = _Preset()
+
+    @property
+    def preset_name(self) -> str | None:
+        """The preset that these were resolved from, if that is known."""
+        return self._preset.name
+
+    def from_preset(self, name: str) -> Self:
+        copy = self.model_copy()
+        copy._preset = _Preset(name)
+        return copy
 
     @property
     def implementation(self) -> str:

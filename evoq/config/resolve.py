@@ -45,7 +45,7 @@ def layered(method: str, preset: str, *layers: Mapping[str, Any]) -> Settings:
         raise Mistake(
             f"these settings are for {brief(values['method'])}, not {method}: run that, or drop 'method'"
         )
-    return validate(_with_strategy_settings(kind, values, given))
+    return validate(_with_strategy_settings(kind, values, given)).from_preset(preset)
 
 
 def _for_task(kind: type[Settings], preset: str, task: Any) -> dict[str, Any]:

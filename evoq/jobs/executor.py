@@ -27,9 +27,10 @@ from evoq.store.checkpoint import read_checkpoint
 from evoq.store.folders import folder_for, free_name
 from evoq.store.liveness import ACTIVE
 from evoq.store.mending import mends_for
-from evoq.store.policies import warm_start
+from evoq.store.origin import Origin
 from evoq.store.run import Run
 from evoq.store.status import Status
+from evoq.store.warm_start import warm_start
 from evoq.store.writer import Writer
 from evoq.tasks.catalogue import open_task
 
@@ -91,15 +92,22 @@ class Executor(ABC):
         by_suffix = {f"-s{seed}": validate({**settings.model_dump(), "seed": seed}) for seed in seeds}
         stem = settings.method if seeds else f"{settings.method}-s{settings.seed}"
         by_suffix = by_suffix or {"": settings}
+        origin = Origin.current(settings.preset_name, self._study_origin)
         while True:
             prefix = free_name(self.root, stem, list(by_suffix)) if name is None else name
             try:
-                return self._create({prefix + end: each for end, each in by_suffix.items()}, inputs or {})
+                return self._create({prefix + end: each for end, each in by_suffix.items()}, inputs, origin)
             except Mistake:
                 if name is not None or free_name(self.root, stem, list(by_suffix)) == prefix:
                     raise  # or else another process has taken the name meanwhile
 
-    def _create(self, by_name: dict[str, Settings], inputs: Arrays) -> list[Job]:
+    @property
+    def _study_origin(self) -> Origin | None:
+        with suppress(Failure):  # the study may have been renamed a moment ago
+            return Origin.of(Run(self.study).manifest) if self.study else None
+        return None
+
+    def _create(self, by_name: dict[str, Settings], inputs: Arrays, origin: Origin) -> list[Job]:
         folders = [folder_for(self.root, name) for name in by_name]
         request, jobs = self.check(next(iter(by_name.values())), inputs), list[Job]()
         if not self.study:
@@ -108,7 +116,7 @@ class Executor(ABC):
         with ExitStack() as undo:
             for folder, settings in zip(folders, by_name.values(), strict=True):
                 task = open_task(settings.task) if jobs else request.task
-                writer = Writer.create(folder, settings, task.info, inputs, code, **_planned(request))
+                writer = Writer.create(folder, settings, task.info, inputs, code, origin, **_planned(request))
                 undo.enter_context(writer)
                 undo.callback(shutil.rmtree, folder)
                 jobs.append(Job(settings, task, request.footprint, request.asked, request.placements, writer))

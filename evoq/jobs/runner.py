@@ -129,7 +129,7 @@ class Runner(Lifecycle):
         self._conclude(method)
 
     def _advance(self, method: Method[Any]) -> Report:
-        self.stepping = True
+        self.stepping, method.backend.counter.steps = True, 0
         try:
             with self.stop.breakable(), self._in_code():
                 report = method.step(self.done)
@@ -144,6 +144,7 @@ class Runner(Lifecycle):
     def _record(self, report: Report, method: Method[Any]) -> None:
         """If a callback fails, the step that it was called for is saved first."""
         self.status.updates += report.updates
+        self._count(method)
         row = {self.settings.unit: self.done, "updates": self.status.updates, **report.row}
         try:
             if not self.progress.extend(row):
@@ -153,6 +154,10 @@ class Runner(Lifecycle):
             self._save(method)
             raise
         self._append(row, report)
+
+    def _count(self, method: Method[Any]) -> None:
+        if self.status.task_steps is not None:
+            self.status.task_steps += method.backend.counter.steps
 
     def _append(self, row: dict[str, Any], report: Report) -> None:
         when = {self.settings.unit: self.done}
@@ -175,7 +180,9 @@ class Runner(Lifecycle):
                 champion = method.champion(final=False)
         except (KeyboardInterrupt, Failure):
             earlier = read_checkpoint(self.writer.run.path)[0]
-            checkpoint = earlier._replace(done=self.done, updates=self.status.updates, state=state)
+            checkpoint = self._checkpoint(None, state)._replace(
+                scores=earlier.scores, champion=earlier.champion
+            )
             self.writer.save(checkpoint, self.settings, final=False)
             raise
         self.writer.save(self._checkpoint(champion, state), self.settings, final=False)
@@ -183,24 +190,32 @@ class Runner(Lifecycle):
 
     def _conclude(self, method: Method[Any]) -> None:
         """Evaluate a run for the last time, and score it held out. Its training has been saved."""
+        counter = method.backend.counter
+        counter.steps = 0
         with self.stop.breakable(), self._in_code():
             state, report = method.state(), method.conclude(self.done)
             champion = method.champion(final=True)
         conclusion = Conclusion(report.row, report.streams, report.snapshot) if report else None
-        self.writer.save(self._checkpoint(champion, state), self.settings, conclusion)
+        self.writer.save(
+            self._checkpoint(champion, state), self.settings, conclusion, concluding_steps=counter.steps
+        )
+        self._count(method)
         if report:
             self.status.best = report.row.get("best", self.status.best)
 
     def _checkpoint(self, champion: Champion | None, state: Arrays) -> Checkpoint:
         if champion is None:
-            return Checkpoint(self.done, self.status.updates, NO_SCORES, {}, state)
+            return Checkpoint(self.done, self.status.updates, NO_SCORES, {}, state, self.status.task_steps)
         scores = {"fitness": champion.fitness, "held_out": champion.held_out}
-        return Checkpoint(self.done, self.status.updates, scores, champion.arrays, state)
+        return Checkpoint(
+            self.done, self.status.updates, scores, champion.arrays, state, self.status.task_steps
+        )
 
     def _rewind(self, with_state: bool) -> Checkpoint:
         checkpoint = self.writer.rewind(with_state)
         self.done = self.first = self.saved = checkpoint.done
         self.status.updates, self.status.best = checkpoint.updates, checkpoint.scores["fitness"]
+        self.status.task_steps = checkpoint.task_steps
         return checkpoint
 
     def _on_tick(self) -> None:

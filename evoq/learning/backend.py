@@ -6,6 +6,7 @@ from pkgutil import resolve_name
 from evoq.devices.placement import Footprint, Placement
 from evoq.errors import Failure
 from evoq.jit import OnTick
+from evoq.learning.counter import StepCounter
 from evoq.learning.discrete.learner import Chooser, QLearner
 from evoq.learning.learner import Learner
 from evoq.learning.spec import ACTOR_CRITIC, LearnerSpec
@@ -38,6 +39,7 @@ class KernelFailure(Failure):
 class Backend:
     def __init__(self, placement: Placement, on_tick: OnTick = lambda: None) -> None:
         self.placement, self.on_tick = placement, on_tick
+        self.counter = StepCounter()
         self._verified: set[LearnerSpec] = set()
 
     def learner(self, spec: LearnerSpec, task: Environment) -> Learner:
@@ -60,6 +62,7 @@ class Backend:
             learner = build(spec, self.placement)
         learner.on_tick = self.on_tick
         learner.prepare(task)
+        learner.counter = self.counter
         return learner
 
     def q_learner(self, task: Environment, choose: Chooser) -> InTaskUnits:

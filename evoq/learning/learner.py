@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from evoq.arrays import Array, Arrays, Doubles, Floats, Integers, Mask
 from evoq.jit import OnTick
+from evoq.learning.counter import StepCounter
 from evoq.learning.spec import TARGET, WEIGHTS, LearnerSpec
 from evoq.tasks.base import Environment
 
@@ -30,6 +31,7 @@ class Learner(ABC):
     def __init__(self, spec: LearnerSpec) -> None:
         self.spec = spec
         self.on_tick: OnTick = lambda: None
+        self.counter = StepCounter()
         self.steps = np.zeros(spec.members, np.int64)
         self.arrays = {name: self._zeros(name, shape) for name, shape in spec.shapes.items()}
 
@@ -114,4 +116,7 @@ class FusedLearner(Learner):
 
     @abstractmethod
     def evaluate(self, task: Environment, initial_states: Doubles) -> Doubles:
-        """Returns [members, n] from initial states [members or 1, n, k], with no noise or learning."""
+        """Returns [members, n] from initial states [members or 1, n, k], with no noise or learning.
+
+        It adds the episodes' lengths to `counter`.
+        """

@@ -43,7 +43,10 @@ def train(
         )[follows]
         if _is_fused(learner, task) and (task.compiled or _drawn(learner.spec, task) <= MOST_DRAWN):
             draws = draws_for(streams, follows, learner.steps, len(part) * task.info.horizon)
+            stored = learner.steps.sum()
             returns.append(learner.train(task, states, draws))
+            unstored = np.isnan(returns[-1]).sum() if task.simulated else 0  # such a step ends its episode
+            learner.counter.add(learner.steps.sum() - stored + unstored)
         else:
             returns += [
                 _train_stepwise(learner, task, streams, follows, each) for each in states.swapaxes(0, 1)
@@ -76,6 +79,7 @@ def _train_stepwise(
             )
             actions = np.minimum(np.maximum(chosen + noise, -1), 1)
             result = env.step(actions, active)
+            learner.counter.add(active.sum())
             rows = _replay_rows(spec.td, task.info, observations, actions, result)
             stored = active & np.isfinite(result.rewards) if task.simulated else active
             learner.learn(rows, stored, draws, step % PYTHON_STEPS)
@@ -117,6 +121,7 @@ def _evaluate_stepwise(learner: Learner, task: Environment, states: Doubles) -> 
             learner.on_tick()
             actions = learner.act(env.observations.reshape(members, count, -1))
             result = env.step(actions.reshape(len(active), -1), active)
+            learner.counter.add(active.sum())
             returns += np.where(active, result.rewards, 0)
             active = active & ~(result.terminated | result.truncated)
     return returns.reshape(members, count)

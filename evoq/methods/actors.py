@@ -14,6 +14,7 @@ from evoq.errors import Mistake
 from evoq.evolution.fitness import summary
 from evoq.evolution.objectives import fitness_function
 from evoq.learning.backend import Backend
+from evoq.learning.counter import StepCounter
 from evoq.learning.draws import Noise, RandomStream
 from evoq.learning.learner import Learner
 from evoq.learning.lifetime import evaluate, train
@@ -34,6 +35,7 @@ class Actors:
 
     def __init__(self, spec: LearnerSpec, task: Environment, backend: Backend) -> None:
         self.task, self.alone = task, backend.learner(spec.alone(), task)
+        self.alone.counter = StepCounter()  # the held-out score is no part of a run's task steps
         self._layouts = (
             {"critic": spec.critic, "actor": spec.actor} if spec.critic.size else {"actor": spec.actor}
         )

@@ -29,6 +29,7 @@ class Graphs:
     def __init__(self, settings: GraphSettings, task: Environment, backend: Backend) -> None:
         self.task, self._learner = task, backend.q_learner(task, choose)
         self._greedy = QConfig(self._learner.scale(q_config(settings)))
+        self._counter = backend.counter
 
     def returns_in_parts(self, graphs: list[Graph], states: Doubles) -> Doubles:
         """Each graph's mean return from its own equal part of the states."""
@@ -36,7 +37,9 @@ class Graphs:
         return self._learner.run(EpisodeSchedule.equal(len(graphs), states), self._greedy).means
 
     def returns(self, graphs: list[Graph], states: Doubles) -> Doubles:
-        return unless_broken(self._means(graphs, states), graphs)[:, None]
+        means = self._means(graphs, states)
+        self._counter.add(self._learner.stats.steps.sum())
+        return unless_broken(means, graphs)[:, None]
 
     def member(self, graphs: list[Graph], number: int) -> Arrays:
         return to_arrays([graphs[number]])

@@ -41,6 +41,7 @@ class Neat(Method[NeatSettings]):
         settings, genomes = self.settings, self.population.ask()
         self.learner.load(genomes)
         stats = self.learner.run(self._schedule(generation), self.config)
+        self.backend.counter.add(stats.steps.sum())
         trained = self.learner.graphs() if self.config.rate else genomes
         fitness = require_finite(unless_broken(stats.means, trained))
 

@@ -34,6 +34,7 @@ class QLearning(Method[QLearningSettings]):
             self.task, np.arange(self.settings.population), self.rng(Purpose.SCHEDULE, episode)
         )
         stats = self.learner.run(schedule, self.config._replace(age=episode))
+        self.backend.counter.add(stats.steps.sum())
         updates, returns = int(stats.updates.sum()), stats.totals.tolist()
         row = {"return_best": max(returns), "return_mean": sum(returns) / len(returns)}
         return (

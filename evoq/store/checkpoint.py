@@ -18,13 +18,17 @@ NO_SCORES: dict[str, float | None] = {"fitness": None, "held_out": None}
 
 
 class Checkpoint(NamedTuple):
-    """A run between two units. `scores` are the champion's; `state` is the method's."""
+    """A run between two units. `scores` are the champion's; `state` is the method's.
+
+    `task_steps` is None in a run that the first release began, which did not count them.
+    """
 
     done: int
     updates: int
     scores: dict[str, float | None]
     champion: Arrays
     state: Arrays
+    task_steps: int | None = None
 
 
 def write_checkpoint(folder: Path, checkpoint: Checkpoint, notes: dict[str, Any]) -> None:
@@ -32,6 +36,7 @@ def write_checkpoint(folder: Path, checkpoint: Checkpoint, notes: dict[str, Any]
 
     arrays = within("state", checkpoint.state) | within("champion", checkpoint.champion)
     own = {"done": checkpoint.done, "updates": checkpoint.updates, "scores": checkpoint.scores}
+    own["task_steps"] = checkpoint.task_steps
     checksums = {name: _checksum(array) for name, array in sorted(arrays.items())}
     write_arrays(folder, names.CHECKPOINT, arrays, own | notes | {"checksums": checksums})
 
@@ -41,7 +46,8 @@ def checkpoint_notes(folder: Path) -> dict[str, Any]:
 
     `lengths` are the streams' sizes in bytes, and `snapshot` is whether unit `done` keeps one. A `final`
     checkpoint has the run's conclusion; `tails` has, for each stream that this changed, the offset of
-    the last unit's rows and their text before it.
+    the last unit's rows and their text before it. `concluding_steps` are its task steps, which are not among
+    the `task_steps` that a longer run goes on from.
     """
     path = folder / names.CHECKPOINT
     return _completed(read_notes(path), path) if path.exists() else {}
@@ -53,14 +59,14 @@ def read_checkpoint(folder: Path, with_state: bool = False) -> tuple[Checkpoint,
 
     path = folder / names.CHECKPOINT
     if not path.exists():
-        return Checkpoint(0, 0, NO_SCORES, {}, {}), {}
+        return Checkpoint(0, 0, NO_SCORES, {}, {}, 0), {}
     arrays, saved = read_arrays(path, only="" if with_state else "champion.")
     notes = _completed(saved, path)
     sums = notes["checksums"]
     if any(name in sums and sums[name] != _checksum(array) for name, array in arrays.items()):
         raise Damaged(f"{path} has changed since it was saved: restore it from a copy")
     groups = group_of("champion", arrays), _migrated(group_of("state", arrays), notes["settings"])
-    return Checkpoint(notes["done"], notes["updates"], notes["scores"], *groups), notes
+    return Checkpoint(notes["done"], notes["updates"], notes["scores"], *groups, notes["task_steps"]), notes
 
 
 def _migrated(state: Arrays, settings: dict[str, Any]) -> Arrays:
@@ -82,6 +88,7 @@ def _completed(notes: dict[str, Any], path: Path) -> dict[str, Any]:
     length = settings.get("generations") or settings.get("episodes") or notes["done"]
     lengths = {stream: size for stream, size in notes["lengths"].items() if stream in names.STREAMS}
     usual = {"final": notes["done"] == length, "snapshot": True, "tails": {}, "checksums": {}}
+    usual |= {"task_steps": None, "concluding_steps": 0}
     return usual | notes | {"lengths": lengths}
 
 

@@ -29,6 +29,13 @@ def runs_folder(given: PathLike | None = None) -> Path:
 
 def folder_for(root: Path, name: str) -> Path:
     """Where a new run of this name would go."""
+    check_name(name)
+    if os.path.lexists(root / name):
+        raise taken(root / name)
+    return root / name
+
+
+def check_name(name: str) -> None:
     plain = name.isprintable() and name == name.strip() and not {"/", "\\"} & set(name)
     if not name or not plain or name[0] in ".-":
         raise Mistake(
@@ -36,9 +43,6 @@ def folder_for(root: Path, name: str) -> Path:
         )
     if len(name.encode()) > 200:
         raise Mistake("that name is too long: use at most 200 bytes")
-    if os.path.lexists(root / name):
-        raise taken(root / name)
-    return root / name
 
 
 def taken(folder: Path) -> Mistake:
@@ -70,6 +74,12 @@ def is_run(folder: Path) -> bool:
 
 def all_runs(root: Path) -> list[Run]:
     return _matching(root, "*")
+
+
+def matching(root: Path, patterns: Iterable[str]) -> list[Run]:
+    """The runs and studies of these names or globs, each once. There may be none."""
+    globs = (glob.escape(each) if is_run(root / each) else each for each in patterns)
+    return distinct(run for each in globs for run in _matching(root, each))
 
 
 def select(root: Path, patterns: list[str]) -> list[Run]:

@@ -11,6 +11,9 @@ LOCK = "lock"
 STOP = "stop"
 LOG = "log.txt"
 REPAIRS = "repairs.json"
+ANNOTATIONS = "annotations.json"
+ANNOTATIONS_DRAFT = ".annotations.new"
+ANNOTATIONS_LOCK = ".annotations.lock"
 INPUTS = "inputs.safetensors"
 CHECKPOINT = "checkpoint.safetensors"
 CHAMPION = "champion.safetensors"
@@ -43,7 +46,10 @@ PLAN = "study-plan.json"
 REPORT = "report.md"
 REPORT_FILES = "report_files"
 
-FILES = (CHECKPOINT, CHAMPION, INPUTS, REPAIRS, LOG, STOP, STATUS, CONFIG, LOCK, MANIFEST)
+FILES = (
+    *(CHECKPOINT, CHAMPION, INPUTS, REPAIRS, ANNOTATIONS, ANNOTATIONS_DRAFT, ANNOTATIONS_LOCK),
+    *(LOG, STOP, STATUS, CONFIG, LOCK, MANIFEST),
+)
 """In the order of removal: while the manifest lasts, an interrupted removal can be repeated."""
 
 FOLDERS = {

@@ -57,6 +57,8 @@ def _recall_finish(writer: Writer) -> bool:
         if not (whole and notes["final"] and checkpoint.done == settings.total):
             return False
         scores, updates = checkpoint.scores, checkpoint.updates
+        if checkpoint.task_steps is not None:
+            writer.status.task_steps = checkpoint.task_steps + notes["concluding_steps"]
     elif (run.path / names.CHAMPION).exists() and len(rows := run.metrics) == settings.total:
         scores, updates = read_arrays(run.path / names.CHAMPION)[1], rows[-1]["updates"]
     else:

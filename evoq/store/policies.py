@@ -5,11 +5,12 @@ from contextlib import contextmanager
 from functools import lru_cache
 from numbers import Integral
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
 from evoq.arrays import Array, Arrays, group_of
+from evoq.config.base import Settings
 from evoq.config.neat import TemporalDifferenceSettings
 from evoq.errors import Damaged, Mistake, brief
 from evoq.networks.graph import from_arrays
@@ -17,22 +18,43 @@ from evoq.networks.layout import Layout
 from evoq.policies.policy import ActorPolicy, GraphPolicy, Policy
 from evoq.policies.values import CriticValues, GraphValues, Values
 from evoq.store import format as names
-from evoq.store.folders import select_one
-from evoq.store.run import Run
+from evoq.tasks.base import TaskInfo
 
 Read = TypeVar("Read")
 
 
-def policy_of(run: Run, at: int | None = None) -> Policy:
+class SavedRun(Protocol):
+    """What is read here of a `Run`, whose own methods call these functions."""
+
+    name: str
+    path: Path
+
+    def __init__(self, path: Path) -> None: ...
+    @property
+    def method(self) -> str: ...
+    @property
+    def task(self) -> TaskInfo: ...
+    @property
+    def config(self) -> Settings: ...
+    @property
+    def champion(self) -> Arrays: ...
+    @property
+    def inputs(self) -> Arrays: ...
+    @property
+    def snapshots(self) -> list[int]: ...
+    def snapshot(self, done: int) -> Arrays: ...
+
+
+def policy_of(run: SavedRun, at: int | None = None) -> Policy:
     """The champion's, or that of the snapshot after generation or episode `at`."""
     return _latest(_policy, run, at)
 
 
-def values_of(run: Run, at: int | None = None) -> Values:
+def values_of(run: SavedRun, at: int | None = None) -> Values:
     return _latest(_values, run, at)
 
 
-def saved_network(run: Run, name: str, at: int | None = None) -> Array:
+def saved_network(run: SavedRun, name: str, at: int | None = None) -> Array:
     """The flat actor or critic."""
     arrays = _arrays(run, at)
     if name in arrays:
@@ -46,20 +68,7 @@ def saved_network(run: Run, name: str, at: int | None = None) -> Array:
     raise Mistake(f"{run.name} has no {name}: {run.method} does not make one{graph}")
 
 
-def warm_start(root: Path, source: str) -> Arrays:
-    """A new run's inputs: copies of the champion's networks in the run `source`, with their widths."""
-    inputs: Arrays = {}
-    if source:
-        run = select_one(root, source)
-        for name, read in (("actor", policy_of), ("critic", values_of)):
-            if name in run.champion:
-                network: Any = read(run)
-                weights = np.atleast_2d(run.champion[name])[0]
-                inputs |= {f"start.{name}": weights, f"widths.{name}": np.array(network.layout.widths)}
-    return inputs
-
-
-def _latest(read: Callable[[Run, int | None], Read], run: Run, at: int | None) -> Read:
+def _latest(read: Callable[[SavedRun, int | None], Read], run: SavedRun, at: int | None) -> Read:
     """A file is read again only once it has changed, since `act` may be called at every step."""
     if at is not None and (isinstance(at, bool) or not isinstance(at, Integral)):
         raise Mistake(f"`at` must be the number of a generation or episode, not {brief(at)}")
@@ -67,15 +76,15 @@ def _latest(read: Callable[[Run, int | None], Read], run: Run, at: int | None) -
         stat = (run.path / (names.CHAMPION if at is None else names.snapshot_file(at))).stat()
     except OSError:
         return read(run, at)
-    return _remembered(read, run.path, at, (stat.st_ino, stat.st_ctime_ns, stat.st_size))
+    return _remembered(read, type(run), run.path, at, (stat.st_ino, stat.st_ctime_ns, stat.st_size))
 
 
 @lru_cache(maxsize=16)
-def _remembered(read: Callable[[Run, int | None], Any], path: Path, at: int | None, version: object) -> Any:
-    return read(Run(path), at)
+def _remembered(read: Callable[..., Any], kind: Any, path: Path, at: int | None, version: object) -> Any:
+    return read(kind(path), at)
 
 
-def _arrays(run: Run, at: int | None) -> Arrays:
+def _arrays(run: SavedRun, at: int | None) -> Arrays:
     if at is None:
         return run.champion
     unit, kept = run.config.unit, run.snapshots
@@ -87,7 +96,7 @@ def _arrays(run: Run, at: int | None) -> Arrays:
     return run.snapshot(at)
 
 
-def _policy(run: Run, at: int | None) -> Policy:
+def _policy(run: SavedRun, at: int | None) -> Policy:
     arrays, task, config = _arrays(run, at), run.task, run.config
     if task.n_actions:
         with _whole(run, "network"):
@@ -103,7 +112,7 @@ def _policy(run: Run, at: int | None) -> Policy:
     return ActorPolicy(task, layout, weights.astype(np.float64))
 
 
-def _values(run: Run, at: int | None) -> Values:
+def _values(run: SavedRun, at: int | None) -> Values:
     task, config = run.task, run.config
     if isinstance(config, TemporalDifferenceSettings) and isinstance(policy := _policy(run, at), GraphPolicy):
         return GraphValues(policy)
@@ -128,7 +137,7 @@ def _require(fits: bool, weights: Array) -> None:
 
 
 @contextmanager
-def _whole(run: Run, what: str) -> Iterator[None]:
+def _whole(run: SavedRun, what: str) -> Iterator[None]:
     try:
         yield
     except (KeyError, IndexError, ValueError):

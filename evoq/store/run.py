@@ -5,16 +5,20 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from evoq.errors import Damaged, Mistake, unknown
 from evoq.store import format as names
+from evoq.store.annotations import Annotations, read_annotations
 from evoq.store.checkpoint import read_checkpoint
 from evoq.store.damage import check_results, check_stream, config_values
 from evoq.store.files import read_arrays, read_table
+from evoq.store.frames import Table
 from evoq.store.liveness import current_status, read_status
+from evoq.store.origin import Origin
 from evoq.store.study_manifest import StudyManifest
 
 if TYPE_CHECKING:
@@ -42,7 +46,7 @@ class Run:
 
     @cached_property
     def manifest(self) -> dict[str, Any]:
-        """What never changes: format, id, method, task, first code and settings, time and versions."""
+        """What never changes: format, id, method, task, first code and settings, origin, time, versions."""
         manifest = read_table(self.path / names.MANIFEST, json.loads)
         if (
             not isinstance(manifest.get("evoq_format"), int)
@@ -80,6 +84,14 @@ class Run:
     def code_at(self, done: int) -> str | None:
         """The digest that is on record for the units after `done`."""
         return [code for after, code in self.code_versions.items() if after <= done][-1]
+
+    @property
+    def tags(self) -> list[str]:
+        return read_annotations(self.path).tags
+
+    @property
+    def note(self) -> str:
+        return read_annotations(self.path).note
 
     @property
     def is_study(self) -> bool:
@@ -133,8 +145,11 @@ class Run:
     def summary(self) -> dict[str, Any]:
         """What `--json` prints. It never raises: a damaged run is `failed`, with the reason in `error`."""
         known = {"name": self.name, "path": str(self.path), "id": None, "method": None, "created": None}
+        known |= Origin()._asdict() | Annotations([], "")._asdict()
+        with suppress(Damaged):  # they are no part of the results
+            known |= read_annotations(self.path)._asdict()
         try:
-            known |= {key: self.manifest.get(key) for key in ("id", "method", "created")}
+            known |= {key: self.manifest.get(key) for key in ("id", "method", "created", *Origin._fields)}
             config, cut = config_values(self.path, self.manifest)
             summary = known | self.state().model_dump() | {"config": config}
             if cut and not summary["error"]:
@@ -154,7 +169,7 @@ class Run:
         }
 
     @property
-    def metrics(self) -> list[Row]:
+    def metrics(self) -> Table[Row]:
         """One row for each generation or episode."""
         return self.rows()
 
@@ -163,12 +178,12 @@ class Run:
         written = (stream for stream in names.STREAMS if (self.path / names.stream_file(stream)).exists())
         return sorted({names.MAIN_STREAM, *written})
 
-    def rows(self, stream: str = names.MAIN_STREAM) -> list[Row]:
+    def rows(self, stream: str = names.MAIN_STREAM) -> Table[Row]:
         """A stream's rows. Raises `Damaged` if some that were saved are missing."""
         self.check_stream(stream)
         if stream not in self.streams:
             raise unknown("metric stream", stream, self.streams)
-        return self.rows_from(0, stream)[0]
+        return Table(self.rows_from(0, stream)[0])
 
     def check_stream(self, stream: str) -> None:
         check_stream(self.path, self.method, stream)

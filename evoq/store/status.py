@@ -66,6 +66,7 @@ class Status(_Lenient):
     champion: Scores = Field(default_factory=Scores)
     best: float | None = None
     updates: int = 0
+    task_steps: int | None = None
     seconds: Seconds = Field(default_factory=Seconds)
     attempt: int = 0
     host: str = ""

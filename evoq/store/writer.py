@@ -26,6 +26,7 @@ from evoq.store.checkpoint import Checkpoint, read_checkpoint, saved_length, wri
 from evoq.store.files import sync, to_json, write_arrays, write_text
 from evoq.store.folders import claim_idle, taken
 from evoq.store.handle import FolderHandle
+from evoq.store.origin import Origin
 from evoq.store.run import Row, Run
 from evoq.store.status import Scores, Status
 from evoq.tasks.base import TaskInfo
@@ -99,6 +100,7 @@ class Writer:
         task: TaskInfo,
         inputs: Arrays | None = None,
         code: str | None = None,
+        origin: Origin | None = None,
         **status: Any,
     ) -> Self:
         """A new, queued run, with any further entries of `status`. Its folder appears whole or not at all.
@@ -114,6 +116,7 @@ class Writer:
             "created": datetime.now(UTC).isoformat(timespec="milliseconds"),
             "task": task.to_json(),
             "code": code,
+            **(origin or Origin.current(getattr(settings, "preset", None)))._asdict(),
             "settings": settings.model_dump(mode="json"),
             "versions": versions(),
         }
@@ -203,6 +206,7 @@ class Writer:
         settings: Settings,
         conclusion: Conclusion | None = None,
         final: bool = True,
+        concluding_steps: int = 0,
     ) -> None:
         """Rows and snapshots so far become permanent, along with the checkpoint.
 
@@ -220,6 +224,7 @@ class Writer:
             "final": final and done == settings.total,
             "snapshot": (folder / names.snapshot_file(done)).exists(),
             "tails": tails,
+            "concluding_steps": concluding_steps,
         }
         write_checkpoint(folder, checkpoint, notes)
         self._write_tails(concluded)

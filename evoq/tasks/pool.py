@@ -9,7 +9,8 @@ from multiprocessing.connection import wait
 from typing import Any
 
 from evoq.errors import Failure, Mistake
-from evoq.tasks.processes import CLOSING_SECONDS, POLL_SECONDS, Worker
+from evoq.tasks.processes import CLOSING_SECONDS, POLL_SECONDS, Worker, tell_server
+from evoq.tasks.simulator import preload
 
 MOST_OUTPUT = 2**20
 """Bytes of a task's output that are logged."""
@@ -94,6 +95,7 @@ class Pool:
                 results |= {busy.pop(worker): worker.reply() for worker in free}
 
     def _start(self, make: Callable[[], Any]) -> Worker:
+        tell_server(preload)
         self.workers.append(worker := Worker(self.name, self.output.sink))
         worker.request(make)
         return worker

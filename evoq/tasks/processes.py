@@ -151,8 +151,6 @@ def serve(descriptor: int, owner: int) -> None:
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     signal.signal(signal.SIGALRM, lambda *_: os.getppid() == owner or os._exit(0))
     signal.setitimer(signal.ITIMER_REAL, 1, 1)  # a fork does not inherit it
-    import evoq.tasks.simulator  # noqa: F401
-
     control = Connection(descriptor)
     while True:
         if preload := control.recv():

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evoq.arrays import Doubles, Floats, Mask
+from evoq.arrays import Doubles, Floats, Integers, Mask
 from evoq.jit.simd import pointer
 from evoq.learning.cpu.algebra import F, clip, copy
 from evoq.learning.cpu.dynamics import advance
@@ -136,8 +136,12 @@ def evaluate(
     task: TaskArrays,
     initial_states: Doubles,
     returns: Doubles,
+    steps: Integers,
 ) -> None:
-    """Returns [members, n] from initial states [members or 1, n, k]. A piece is a member on GROUP of them."""
+    """Returns [members, n] from initial states [members or 1, n, k]. A piece is a member on GROUP of them.
+
+    `steps` [pieces] gets the sum of each piece's episodes' lengths.
+    """
     net, (sets, total, entries) = workspace.group, initial_states.shape
     obs, actions = inputs_of(net), pointer(net.values) + output_place(net)
     groups = (total + GROUP - 1) // GROUP
@@ -145,6 +149,7 @@ def evaluate(
         p, begin, state = piece // groups, piece % groups * GROUP, pointer(task.states[piece])
         totals, going = state + entries * GROUP, state + (entries + 1) * GROUP
         count = unfinished = min(GROUP, total - begin)
+        taken = 0
         # Whole vectors of episodes are quicker than a ragged end, so the last initial state is repeated.
         width = (count + 15) // 16 * 16
         for i in range(width):
@@ -155,6 +160,8 @@ def evaluate(
         for _ in range(task.horizon):
             if workspace.halt[0]:
                 return
+            for i in range(unfinished):
+                taken += going[i] != 0
             policy(net, pointer(actors[p]), net.layers[-1, 1], width)
             advance(task.dynamics, (state, actions, obs, width, np.bool_(True)))
             while unfinished and not going[unfinished - 1]:
@@ -163,3 +170,4 @@ def evaluate(
                 break
             width = (unfinished + 15) // 16 * 16
         copy(pointer(returns[p]) + begin, totals, count)
+        steps[piece] = taken

@@ -94,9 +94,10 @@ class NumbaLearner(FusedLearner):
     def evaluate(self, task: Environment, initial_states: Doubles) -> Doubles:
         members, states = self.spec.members, np.array(initial_states, order="C")
         returns, pieces = np.empty((members, states.shape[1])), members * -(-states.shape[1] // GROUP)
-        arrays = _task_arrays(task, pieces, columns=GROUP)
+        arrays, steps = _task_arrays(task, pieces, columns=GROUP), np.zeros(pieces, np.int64)
         cost = returns.size * arrays.horizon * self.spec.actor.size
-        self._run(kernels.evaluate, pieces, cost, self.population.actor, arrays, states, returns)
+        self._run(kernels.evaluate, pieces, cost, self.population.actor, arrays, states, returns, steps)
+        self.counter.add(steps.sum())
         return returns
 
     def call(self, kernel: Callable[..., None], first: int, last: int, *arguments: Any) -> None:

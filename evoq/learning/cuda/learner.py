@@ -132,14 +132,17 @@ class TritonLearner(TensorLearner, FusedLearner):
         runner, initial_envs = self._runner(self._evaluation, task, groups), _initial_envs(initial_states)
         for first, width in _chunks(count, groups * EVALUATION_BLOCK):
             envs = runner.buffers.envs.copy_(self._in_groups(initial_envs[:, first:], groups))
-            active = np.ones((members, width), bool)
+            since_end = np.zeros((members, width))
             for _, ticks in _chunks(task.info.horizon, self._window(self.spec.actor.size * groups)):
                 self.on_tick()
                 runner.run(ticks)
                 if self.recorded_actions is not None:
-                    self.recorded_actions.append((self._actions(self._evaluation, runner)[:, :width], active))
-                if not (active := self._from_groups(envs[:, :, ENDED:])[:, :width, 0] == 0).any():
+                    actions = self._actions(self._evaluation, runner)[:, :width]
+                    self.recorded_actions.append((actions, since_end == 0))
+                self.counter.add(ticks * since_end.size)
+                if (since_end := self._from_groups(envs[:, :, ENDED:])[:, :width, 0]).all():
                     break
+            self.counter.add(-np.maximum(since_end - 1, 0).sum())
             returns[:, first : first + width] = self._from_groups(envs[:, :, RETURN:])[:, :width, 0]
         return returns
 

@@ -170,8 +170,9 @@ class TDError(Stage):
 
 @dataclass(frozen=True)
 class EnvState:
-    """A float64 array [states + 2, episodes] holds the state, the return so far, and 1 after termination.
+    """A float64 array [states + 2, episodes] holds the state, the return so far, and 1 at termination.
 
+    In evaluation, that 1 grows by 1 with each later step, which shows how long the episode was.
     The state's last numbers are its `parameters`, which no step changes.
     """
 

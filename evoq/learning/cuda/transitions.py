@@ -41,7 +41,8 @@ def env_step(
     returns = ctx.env + env.states * env.episodes + episodes
     ended = returns + env.episodes
     if env.terminates and not stage.training:
-        reward = tl.where(tl.load(ended) != 0.0, 0.0, reward)
+        since_end = tl.load(ended)
+        reward = tl.where(since_end != 0.0, 0.0, reward)
     total = tl.load(returns) + reward
     # Several threads load each state, so all must have done so before any stores it.
     tl.debug_barrier()
@@ -49,9 +50,11 @@ def env_step(
     for i in tl.static_range(tl.constexpr(env.states - env.parameters)):
         tl.store(ctx.env + i * env.episodes + episodes, state[i])
     if env.terminates:
-        tl.store(ended, 1.0, terminated)
         if stage.training:  # The member finishes this tick's update, and skips the later ticks.
+            tl.store(ended, 1.0, terminated)
             tl.store(ctx.active_ticks + episodes, ctx.tick + 1, terminated)
+        else:
+            tl.store(ended, since_end + 1.0, terminated | (since_end != 0.0))
     if stage.transition:
         row = ctx.newest_row + env.observations + episodes
         for i in tl.static_range(tl.constexpr(env.actions)):
