@@ -6,7 +6,20 @@ import sys
 
 from evoq.devices.hardware import core_count
 
-TIMED = ["kernels", "bellman", "commands", "scale", "neat", "analysis", "using", "console"]
+TIMED = [
+    "kernels",
+    "bellman",
+    "commands",
+    "scale",
+    "neat",
+    "analysis",
+    "using",
+    "simulators",
+    "tuning",
+    "transfer",
+    "finding",
+    "console",
+]
 
 print(f"{core_count()} cores, {platform.machine()}, Python {platform.python_version()}\n", flush=True)
 failed = False

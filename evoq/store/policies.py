@@ -103,7 +103,7 @@ def _policy(run: SavedRun, at: int | None) -> Policy:
             graph = from_arrays(arrays)[0]
             _require((graph.inputs, graph.outputs) == (task.observations, task.n_actions), graph.weights)
             graph.arrivals  # noqa: B018 (it finds a loop)
-        return GraphPolicy(task, graph, getattr(config, "value_scale", 1.0))
+        return GraphPolicy(task, graph, run.champion["value_scale"].item())
     weights = saved_network(run, "actor", at)
     hidden = arrays["hidden"].tolist() if "hidden" in arrays else config["actor"]
     with _whole(run, "actor"):

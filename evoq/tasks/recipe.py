@@ -102,7 +102,7 @@ def _made_by(factory: Callable[..., Any], max_episode_steps: int | None = None, 
         raise TypeError(f"it gave a {type(env).__name__}, not a Gymnasium environment")
     limits = [layer._max_episode_steps for layer in layers_of(env) if isinstance(layer, wrappers.TimeLimit)]
     limit = max_episode_steps or min(limits, default=None)
-    spec = EnvSpec("Made-v0", lambda: env, max_episode_steps=limit, order_enforce=False)
+    spec = EnvSpec("Made-v0", lambda **_: env, max_episode_steps=limit, order_enforce=False)
     return gymnasium.make(spec, disable_env_checker=True)
 
 

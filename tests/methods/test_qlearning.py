@@ -34,7 +34,7 @@ def test_the_defaults_learn_a_gymnasium_task():
 @pytest.mark.parametrize("task", TASKS)
 def test_a_preset_follows_the_task_and_gives_way_to_the_user(preset, task):
     usual = resolve("qlearning", preset, {"task": task})
-    assert usual.value_scale == {CAR: -200, JOBS: -20_000}.get(task, 40)
+    assert usual.value_scale == {CAR: -200, JOBS: -20_000}.get(task, "auto")
     assert resolve("qlearning", preset, {"value_scale": 7}, {"task": task}).value_scale == 7
     for other in TASKS:
         printed = tomllib.loads(to_template("qlearning", preset, other))
