@@ -250,7 +250,7 @@ def _print_rows(table: Rows) -> None:
 
 def _estimate(plan: Plan, folder: Path, json: bool) -> None:
     from evoq.devices import hardware
-    from evoq.studies.cost import estimate_study, totals
+    from evoq.studies.cost import FRESH, estimate_study, totals
     from evoq.studies.start import check_plan
 
     check_plan(plan, folder)
@@ -261,7 +261,11 @@ def _estimate(plan: Plan, folder: Path, json: bool) -> None:
         say("this host has no GPU, so these times are the CPU's: for a GPU's, try this on a GPU node")
     if json:
         groups = [{"group": g, "runs": n, "left": left, **cost._asdict()} for g, n, left, cost in lines]
-        print_json({"name": folder.name, "runs": plan.runs, **total._asdict(), "groups": groups})
+        fresh = next(
+            (groups.pop(n) for n, line in enumerate(lines) if plan.confirm and line.group == FRESH), None
+        )
+        summary = {"name": folder.name, "runs": plan.runs, **total._asdict()}
+        print_json({**summary, "groups": groups, "fresh": fresh})
         return
     rows = [
         [

@@ -14,7 +14,7 @@ from evoq.errors import Damaged
 from evoq.jobs.sbatch import SlurmSettings
 from evoq.store.files import write_text
 from evoq.store.format import PLAN
-from evoq.studies.space import Space
+from evoq.studies.space import Space, size
 
 TEACHING = "teach"
 """The group of a study's teaching run."""
@@ -58,6 +58,10 @@ class Search(Checked):
     trials: int = Field(ge=1)
     minutes: float | None = None
     parallel: int = Field(ge=1)
+
+    @property
+    def most_trials(self) -> int:
+        return int(min(self.trials, size(self.space)))
 
 
 class SpecFile(Checked):
@@ -139,7 +143,7 @@ class Plan(Checked):
 
     @property
     def runs(self) -> int:
-        groups = self.search.trials if self.search else len(self.arms)
+        groups = self.search.most_trials if self.search else len(self.arms)
         return len(self.seeds) * groups + self.finalists * (self.confirm or 0) + (self.teach is not None)
 
     def save(self, folder: Path) -> None:

@@ -76,7 +76,7 @@ def claims_of(plan: Plan, found: Evidence) -> list[Claim]:
 def _account(plan: Plan, outcome: Outcome | None, finished: str) -> Iterator[Block]:
     seeds = f"{len(plan.seeds)} seeds" if len(plan.seeds) > 1 else "1 seed"
     teaching = "" if plan.teach is None else ", and a run in which their critics teach"
-    each = f"each trial ({len(outcome.ranking)} in all)" if plan.search and outcome else "each group"
+    each = "each trial" if plan.search else "each group"
     fresh = f", {plan.confirm} fresh seeds of each finalist" if outcome and outcome.confirmation else ""
     yield f"The study {plan.source}, at preset {plan.preset}: {seeds} of {each}{fresh}{teaching}. {finished}"
     if plan.paper:
@@ -97,8 +97,8 @@ def _ranking(plan: Plan, outcome: Outcome) -> Iterator[Block]:
     if plan.search:
         yield f"The search varied {'; '.join(describe(plan.search.space))}."
     (header, *rows), words = ranking_rows(outcome.ranking)
-    seeds = f"seed{'s' if plan.seeds[1:] else ''} {_listed(plan.seeds)}"
-    yield Table(f"Champions' mean held-out return, on the {seeds}", header, rows, words)
+    seeds = f"{'seeds' if plan.seeds[1:] else 'seed'} {_listed(plan.seeds)}"
+    yield Table(f"Champions' mean held-out return, on {seeds}", header, rows, words)
     data = [
         {"rank": each.rank, "group": each.group, "task": each.task}
         | {name: as_typed(value) for name, value in each.settings.items()}

@@ -48,6 +48,14 @@ class Range(Checked):
 Space = dict[str, Range | list[Any]]
 
 
+def size(space: Space) -> float:
+    """How many points it has, which is infinite with a range of floats."""
+    return math.prod(
+        len(each) if isinstance(each, list) else each.high - each.low + 1.0 if each.integer else math.inf
+        for each in space.values()
+    )
+
+
 def describe(space: Space) -> list[str]:
     """Each setting as --vary takes it."""
     return [

@@ -64,7 +64,7 @@ class TuningRunner(StudyRunner):
 
     def _await_round(self, members: Sequence[Member]) -> None:
         refused = sum(trial.error is not None for trial in self.trials.values())
-        trials = max(self.search.trials, len(self.trials)) - refused
+        trials = max(self.search.most_trials, len(self.trials)) - refused
         again = self.plan.finalists * len(self.plan.fresh_seeds)
         self.status.progress.total = trials * len(self.plan.seeds) + again
         try:

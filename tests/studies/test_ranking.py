@@ -117,3 +117,10 @@ def test_a_strategys_own_setting_is_swept_only_where_that_strategy_is_used(brief
     assert swept == [("enai", None), ("Wide", 0.1), ("Wide", 0.2)]
     with pytest.raises(Mistake, match="name of its own"):
         study(methods="ga", grid={"fitness": [lambda result: 0, lambda result: 1]})
+
+
+def test_a_dry_run_counts_the_fresh_seeds(cli, spec, monkeypatch):
+    monkeypatch.setattr("evoq.studies.cost._start_seconds", lambda: 1.0)
+    found = cli("study", spec(after="[grid]\ntau = [0.1, 0.2]"), "--dry-run", "--json").json
+    assert [line["left"] for line in [*found["groups"], found["fresh"]]] == [2, 2, 10]
+    assert found["runs"] == 14 < found["work_seconds"]

@@ -143,7 +143,7 @@ def test_a_stop_breaks_into_the_report_and_leaves_the_last_one(cli, spec, runs, 
     cli("study", spec(), "--seeds=0")
     last = (runs / "tiny/report.md").read_bytes()
 
-    def endless(plan, finished, absences, folder):
+    def endless(plan, finished, absences, folder, *rest):
         (folder / "report.md").write_text("half")
         (runs / "tiny/stop").touch() if how == "stop" else os.kill(os.getpid(), how)
         time.sleep(60)
