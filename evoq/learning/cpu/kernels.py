@@ -155,12 +155,13 @@ def evaluate(
         for i in range(width):
             for entry in range(entries):
                 state[entry * GROUP + i] = initial_states[p % sets, begin + min(i, count - 1), entry]
-            totals[i], going[i] = 0.0, 1.0
+        for i in range(GROUP):
+            totals[i], going[i] = 0.0, 1.0 if i < count else 0.0
         advance(task.dynamics, (state, actions, obs, width, np.bool_(False)))
         for _ in range(task.horizon):
             if workspace.halt[0]:
                 return
-            for i in range(unfinished):
+            for i in range(GROUP):  # a constant length unrolls into a few vector instructions
                 taken += going[i] != 0
             policy(net, pointer(actors[p]), net.layers[-1, 1], width)
             advance(task.dynamics, (state, actions, obs, width, np.bool_(True)))
