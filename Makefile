@@ -4,7 +4,7 @@ READY := .venv/.ready
 OLD_TRITON := 3.6.0
 WHEELS_FOR ?= --python-version 3.12 --platform manylinux2014_x86_64 --platform manylinux_2_28_x86_64
 
-.PHONY: setup run test old-triton lint check learning bench wheels gpu gpu-timing gpu-peer
+.PHONY: setup run test old-triton lint check docs learning bench wheels gpu gpu-timing gpu-peer
 
 setup: $(READY)
 
@@ -36,6 +36,9 @@ lint: setup
 	$(BIN)/lint-imports
 
 check: test lint
+
+docs: setup
+	$(BIN)/python docs/generate.py
 
 learning: setup
 	$(BIN)/python -m benchmarks.learning $(ARGS)
