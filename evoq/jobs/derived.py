@@ -60,7 +60,7 @@ def teach_job(
     critics, notes = gathered = _teachers(gather(runs, labels))
     check_critics(gathered)
     check_count(critic.group for critic in critics)
-    values = TeachSettings.presets[preset] | (
+    values: dict[str, Any] = TeachSettings.presets[preset] | (
         {} if "task" in changes else {"task": common_task(gathered).name}
     )
     settings = _settings(values | changes)
@@ -68,7 +68,9 @@ def teach_job(
         kinds_of(task) == ["gymnasium"] for task in (settings.task, *settings.other_tasks)
     )
     if settings.as_evolved:
-        values["episodes"] = _longest_lifetime(critics, _settings(values | {"method": "teach"}).episodes)
+        usual = _settings(values | {"method": "teach"})
+        longest = _longest_lifetime(critics, usual.episodes)
+        values |= {"episodes": longest, "assess_every": min(usual.assess_every, max(1, longest // 10))}
         notes = [*notes, *_as_evolved(critics, changes)]
     settings = _settings(values | changes).from_preset(preset)
     first = open_task(settings.task)

@@ -99,7 +99,7 @@ def teaching_curves(taught: TeachingResult, colours: Colours, canvas: Canvas) ->
                 axes.plot(episodes, mean, color=colours[group], marker="o" if len(mean) == 1 else None)
         where = f" on {short(curves.task)}" if taught.transfer else ""
         axes.set(title=fill(f"actor {curves.actor}{where}", 40), xlabel="episode", ylabel="return")
-        axes.locator_params("x", integer=True)
+        axes.locator_params("x", integer=True, min_n_ticks=1)
         if (first := first_of_task.setdefault(curves.task, axes)) is not axes:
             axes.sharey(first)
             first.autoscale()

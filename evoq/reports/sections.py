@@ -131,7 +131,7 @@ def _transfer(taught: TeachingResult, suffix: str, colours: figures.Colours) -> 
     matrix, cells = tables.transfer_tables(taught.name, found)
     yield matrix
     caption = (
-        "The transfer matrix: the mean over critics, ± half its 95% interval. "
+        "The transfer matrix: the mean over critics, and its 95% interval. "
         "A frame marks the task that they learned."
     )
     yield Figure(f"transfer{suffix}", caption, partial(transfer.matrix, found))
@@ -303,18 +303,22 @@ def _variety(values: Iterator[Any]) -> str:
 
 
 def _record(result: Result) -> dict[str, Any]:
+    """A setting that shares a result's name, as `fitness` does, ends in _setting."""
     summary = result.summary
-    return {
+    results = {
         "run": result.name,
         **{key: summary[key] for key in ("id", "method", "status", "backend", "device", "updates")},
         **{key: summary["progress"][key] for key in ("done", "total")},
         **{key: _score(result, key) for key in ("held_out", "fitness")},
         "seconds": summary["seconds"]["train"],
         "seed": summary["config"].get("seed"),
-        **{name: as_typed(v) if isinstance(v, tuple) else v for name, v in settings_of(result.run).items()},
-        "group": result.group,
-        "left_out": result.left_out,
     }
+    last = {"group": result.group, "left_out": result.left_out}
+    settings = {
+        f"{name}_setting" if name in results else name: as_typed(value) if isinstance(value, tuple) else value
+        for name, value in settings_of(result.run).items()
+    }
+    return results | settings | last
 
 
 def _pairs(analysis: Analysis) -> list[dict[str, Any]]:

@@ -11,6 +11,7 @@ import numpy as np
 from evoq.analysis.transfer import Transfer, TransferRow, learned_values
 from evoq.config.words import score
 from evoq.reports.figures import Colours, legend, panels, short
+from evoq.reports.tables import span
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -27,20 +28,25 @@ def matrix(transfer: Transfer, canvas: Canvas) -> None:
     means = np.ma.masked_invalid(np.array([[row.returns[t].mean for t in tasks] for row in rows], float))
     written = means.size <= MOST_WRITTEN
     height = len(rows) * (0.5 if written else 0.3)
-    canvas.set_size_inches(min(4.5 + 1.15 * len(tasks), 24), min(1.8 + height, 40))
+    canvas.set_size_inches(min(4.5 + 1.3 * len(tasks), 24), min(1.8 + height, 40))
     axes = canvas.subplots()
     image = axes.imshow(means, cmap="viridis", aspect="auto", interpolation="nearest")
     for y, row in enumerate(rows):
         for x, task in enumerate(tasks):
             found = row.returns[task]
             if written:
-                text = score(found.mean)
-                text += "" if found.low is None else f"\n± {score((found.high or 0) - (found.mean or 0))}"
-                is_dark = found.mean is not None and image.norm(found.mean) < 0.55
-                axes.text(x, y, text, ha="center", va="center", color="white" if is_dark else "black")
+                text = score(found.mean) + (
+                    "" if found.low is None else f"\n{span(found.low, found.high, score)}"
+                )
+                is_dark = found.mean is not None and found.mean <= means.min() + 0.55 * (
+                    means.max() - means.min()
+                )
+                axes.text(x, y, text, ha="center", va="center", size=8, color="white" if is_dark else "black")
             if task in row.own:
                 axes.add_patch(Rectangle((x - 0.47, y - 0.45), 0.94, 0.9, fill=False, color="#d55e00", lw=2))
-    axes.set_xticks(range(len(tasks)), [short(task) for task in tasks], rotation=25, ha="right")
+    axes.set_xticks(
+        range(len(tasks)), [short(task) for task in tasks], rotation=25, ha="right", rotation_mode="anchor"
+    )
     axes.set_yticks(range(len(rows)), [_label(row) for row in rows], fontsize=8)
     axes.set_xlabel("task taught on")
     canvas.colorbar(image, ax=axes, pad=0.01, label="return")

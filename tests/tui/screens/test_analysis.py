@@ -5,6 +5,7 @@ import pytest
 from evoq.analysis.analysis import analyze
 from evoq.analysis.similarity import Clusters
 from evoq.store.folders import all_runs
+from evoq.teaching import teach
 from tui.models.analysis import dendrogram
 
 
@@ -51,3 +52,9 @@ def test_the_tree_joins_the_closest_first():
         "└" + "─" * 19 + "┬" + "─" * 10,
         " " * 20 + "└" + "─" * 10,
     ]
+
+
+async def test_a_transfer_is_shown_with_its_tasks_apart(console, save):
+    teach(save("a"), task=["pendulum(g=5)", "pendulum(g=15)"], actors=[[5]], episodes=1, pupils=1, name="t")
+    async with console("5", size=(120, 40)) as user:
+        await user.sees("Transfer in t", "pendulum(g=5)", "pendulum(g=15)")
