@@ -7,9 +7,10 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from evoq.store.folders import PathLike, runs_folder, select, select_one
+from evoq.store.folders import PathLike, runs_folder, select_one
 from evoq.store.run import Run
 from evoq.task import Task
+from evoq.teaching import chosen_runs
 
 if TYPE_CHECKING:
     import gymnasium
@@ -73,13 +74,13 @@ def resume(
     `repaired` lets it go on although the code of its task or strategy has changed. A `task`, `strategy` or
     `fitness` that cannot be imported is passed again here.
     """
-    from evoq.config.objects import passing
+    from evoq.config.task_lists import passing_tasks
     from evoq.jobs.callbacks import CallbackProgress
     from evoq.jobs.executor import Foreground
 
     found, progress = load(run, runs=runs), CallbackProgress(callback)
     executor = Foreground(found.path.parent, device and str(device), backend)
-    with passing(settings) as named:
+    with passing_tasks(settings) as named:
         jobs = executor.reopen([found], named, repaired)
         return progress.complete(executor, *jobs) if jobs else found
 
@@ -113,9 +114,7 @@ def analyze(
     """Compare the critics of runs, or of names, globs and paths. `groups` has a label by name or glob."""
     from evoq.analysis import analysis
 
-    entries = [chosen] if isinstance(chosen, Run | str | os.PathLike) else chosen
-    patterns = [os.fspath(entry.path if isinstance(entry, Run) else entry) for entry in entries]
-    return analysis.analyze(select(runs_folder(runs), patterns), groups)
+    return analysis.analyze(chosen_runs(chosen, runs), groups)
 
 
 def make_env(task: str | type[Task], **parameters: Any) -> gymnasium.Env[Any, Any]:

@@ -187,7 +187,7 @@ def _carry_out(
 
 def conclude(studies: list[Run], detach: bool, json: bool) -> None:
     if json:
-        summaries = [each.summary() | _manifest(each).summary(each.path) for each in studies]
+        summaries = [each.summary() for each in studies]
         print_json(summaries[0] if len(summaries) == 1 else summaries)
     for each in [] if json or detach else studies:
         _print_findings(each, _manifest(each))

@@ -80,7 +80,9 @@ def resume(
     named = select_named(root, patterns)
     studies = [run for run in named if run.is_study]
     if studies and changes:
-        raise Mistake(f"{studies[0].name} is a study: to change it, type its `evoq study` command with --set")
+        raise Mistake(
+            f"{studies[0].name} is a study: to change it, type its `evoq study` or `evoq tune` command again"
+        )
     theirs = {run.path for study in studies for run in [study, *own_runs(study), *runs_of(study)]}
     chosen, status = [run for run in named if run.path not in theirs], 0
     executor = executor_for(root, device, backend, on, slurm, detach) if chosen else None

@@ -1,6 +1,7 @@
 """From what the user typed to checked settings, and back to TOML."""
 
 import io
+import json
 import tomllib
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
@@ -182,7 +183,11 @@ def to_toml(settings: Settings, unset: Collection[str] = ()) -> str:
     for name in setting_names(settings):
         value = settings[name]
         about = kind.model_fields[name].description if name in kind.model_fields else "The strategy's own."
-        line = f"{name} = {value}\n" if isinstance(value, list) else tomli_w.dumps({name: value})
+        line = (
+            f"{name} = {json.dumps(value, ensure_ascii=False)}\n"
+            if isinstance(value, list)
+            else tomli_w.dumps({name: value})
+        )
         entries.append(f"# {about}\n{'# ' if name in unset else ''}{line}")
     return "\n".join(entries)
 

@@ -19,7 +19,9 @@ from typing import Any, NamedTuple, TypeGuard
 from evoq.config.base import Settings
 from evoq.config.objects import passed_object
 from evoq.config.plugins import import_own
+from evoq.config.task_names import class_of
 from evoq.tasks.base import Environment
+from evoq.tasks.catalogue import open_task
 
 LIBRARIES = ("evoq", "gymnasium")
 """Their tasks and strategies go by name."""
@@ -40,8 +42,16 @@ _loaded: dict[str, tuple[ModuleSpec, Source]] = {}
 
 def code_digest(settings: Settings, task: Environment) -> str | None:
     """None if no code is the user's. The `task` is open, so its modules have been imported."""
+    others = getattr(settings, "other_tasks", ())
+    compiled = {name: open_task(name) for name in others if class_of(name)}
+    compiled |= {settings.task: task} if task.compiled else {}
     entry_points = [
-        *([] if task.compiled else _task_entry_points(settings.task)),
+        *(
+            entry
+            for name in (settings.task, *others)
+            if name not in compiled
+            for entry in _task_entry_points(name)
+        ),
         *(getattr(settings, role, "") for role in ("strategy", "fitness")),
     ]
     passed = {entry: value for entry in entry_points if (value := passed_object(entry)) is not None}
@@ -50,7 +60,7 @@ def code_digest(settings: Settings, task: Environment) -> str | None:
     roots = {module for module, _ in named if module.partition(".")[0] not in LIBRARIES}
     packages = {module.partition(".")[0] for module in roots}
     sources = [_script({name for module, name in named if module == SCRIPT})] if SCRIPT in roots else []
-    sources += [Source(_digest(task.code), [])] if task.code else []
+    sources += [Source(_digest(each.code), []) for each in compiled.values() if each.code]
     sources += [Source(_digest(_unnamed(value)), []) for value in passed.values()]
     waiting, seen = [*roots, *(name for source in sources for name in source.imports)], {SCRIPT, ""}
     while waiting:

@@ -154,19 +154,11 @@ class Run:
             summary = known | self.state().model_dump() | {"config": config}
             if cut and not summary["error"]:
                 summary["error"] = f"{names.CONFIG} is cut short; `evoq resume` restores it from a copy"
-            return summary | self._study_summary() if self.is_study else summary
+            return summary | StudyManifest.read(self.path).summary(self.path) if self.is_study else summary
         except Damaged as error:
             from evoq.store.status import Status
 
             return known | Status(status="failed", error=str(error)).model_dump() | {"config": {}}
-
-    def _study_summary(self) -> dict[str, Any]:
-        manifest, report = StudyManifest.read(self.path), self.path / names.REPORT
-        return {
-            "runs": [member.name for member in manifest.current],
-            "claims": manifest.claims,
-            "report": str(report) if manifest.reported else None,
-        }
 
     @property
     def metrics(self) -> Table[Row]:

@@ -164,7 +164,7 @@ class Writer:
         os.utime(self.fileno())
 
     def configure(self, settings: Settings) -> None:
-        unused = {"seed", "checkpoint_seconds"}
+        unused = {"seed", "checkpoint_seconds", "scaling"}
         is_study = settings.method == names.STUDY
         text = tomli_w.dumps(settings.model_dump(exclude=unused)) if is_study else to_toml(settings)
         write_text(self.folder, names.CONFIG, text)

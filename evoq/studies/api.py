@@ -24,9 +24,6 @@ class Study(Run):
     def __repr__(self) -> str:
         return f"Study({str(self.path)!r})"
 
-    def summary(self) -> dict[str, Any]:
-        return super().summary() | self._found()
-
     def _found(self) -> dict[str, Any]:
         return StudyManifest.read(self.path).summary(self.path)
 

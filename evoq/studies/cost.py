@@ -207,7 +207,9 @@ def _try(settings: Settings, inputs: Arrays, asked: Placement) -> tuple[Cost, fl
     backend = Backend(_placements(settings, inputs, asked)[0])
     method = method_class(settings)(settings, open_task(settings.task), backend, inputs)
     device = backend.placement.device.partition(":")[0]
-    clock = time.process_time if device == "cpu" else time.perf_counter
+    workers = hardware.core_count() if method.task.simulated else 1
+    in_process = device == "cpu" and not method.task.simulated
+    clock = time.process_time if in_process else lambda: workers * time.perf_counter()
     every = getattr(settings, "assess_every", 1)
     units: list[tuple[float, Report]] = []
     while not units or (len(units) < settings.total - 1 and sum(t for t, _ in units) < TRIAL_SECONDS):
