@@ -50,8 +50,10 @@ class Queue(Executor):
             "evoq.jobs.queue", [self.root.absolute()], locks, folder, stdin=subprocess.PIPE
         ).stdin as pipe:
             pipe.write(json.dumps([entries, scheduler.arrival, markers]).encode())
-        for held in (*(job.writer for job in jobs), *scheduler.markers.values()):
-            held.close()
+        for job in jobs:
+            job.writer.close()
+        for marker in scheduler.markers.values():
+            marker.close()
 
 
 def _needs(job: Job) -> list[Need]:

@@ -30,9 +30,11 @@ class Arm(Checked):
 
     group: str
     settings: dict[str, Any]
+    preset: str | None = None
 
     def with_seed(self, seed: int) -> Settings:
-        return validate({**self.settings, "seed": seed})
+        settings = validate({**self.settings, "seed": seed})
+        return settings.from_preset(self.preset) if self.preset else settings
 
 
 class OwnClaim(Checked):
@@ -85,6 +87,7 @@ class Plan(Checked):
 
     source: str
     preset: str
+    teach_preset: str | None = None
     title: str
     seeds: list[int]
     arms: list[Arm]

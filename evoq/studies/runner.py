@@ -56,7 +56,11 @@ class StudyRunner(Lifecycle):
         self.plan, self.notes, self.training = plan, notes, True
         self.index, self.manifest = index, index.manifest
         self.arms = {arm.group: arm for arm in plan.arms}
-        self.arms |= {TEACHING: Arm(group=TEACHING, settings=plan.teach)} if plan.teach is not None else {}
+        self.arms |= (
+            {TEACHING: Arm(group=TEACHING, settings=plan.teach, preset=plan.teach_preset)}
+            if plan.teach is not None
+            else {}
+        )
         self._finished: dict[str | None, float | None] = {}
         self._absent: dict[str | None, Absence] = {}
         self._roles: dict[str, Role] = {}

@@ -99,6 +99,7 @@ def make_plan(
         plan = Plan(
             source=printable(Path(source).name),
             preset=preset,
+            teach_preset=(spec.teach or {}).get("preset"),
             title=spec.title or ("Study" if source == FROM_PYTHON else printable(Path(source).stem)),
             seeds=chosen,
             arms=arms,
@@ -262,7 +263,11 @@ def _points(spec: Spec, label: str, method: str, preset: str, plain: Values, typ
         settings = resolve(method, preset, {name: values[name] for name in values if name not in of_others})
         varied = [name for name in grid if len(grid[name]) > 1 and name not in of_others]
         words = [f"{name}={as_typed(settings[name])}" for name in varied]
-        yield Arm(group=" ".join([label, *words]), settings=_values(settings, without="seed"))
+        yield Arm(
+            group=" ".join([label, *words]),
+            settings=_values(settings, without="seed"),
+            preset=settings.preset_name,
+        )
 
 
 def _setting_names(method: str, strategy: object) -> set[str]:
