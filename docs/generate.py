@@ -19,8 +19,8 @@ NOTICE = (
 )
 
 SETTINGS_INTRODUCTION = """\
-Change a setting with `--set NAME=VALUE`, in a [`--config` file](commands.md#settings), or as a keyword in Python.
-The tables show the values of `quick` and `paper` on each method's usual task. For another preset or
+Change a setting with `--set NAME=VALUE`, in a [`--config` file](commands.md#settings), or as a keyword in
+Python. The tables show the values of `quick` and `paper` on each method's usual task. For another preset or
 [another task](tasks.md#how-presets-follow-the-task), use `evoq settings METHOD --preset P --task T`."""
 
 PYTHON_INTRODUCTION = """\

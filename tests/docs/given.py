@@ -1,4 +1,7 @@
-"""What a page's code blocks take for granted, as blocks that are run before its own."""
+"""What a page's code blocks take for granted, as (cue, language, text).
+
+Each is run just before the page's first block that holds its cue.
+"""
 
 _CRANE_ID = """# my_envs.py
 import gymnasium
@@ -17,16 +20,16 @@ observations, actions = np.zeros((2, 3), np.float32), np.zeros((2, 1))
 """
 
 GIVEN = {
-    "README": [("sh", "evoq run eq")],
-    "gymnasium": [("python", _CRANE_ID)],
+    "README": [("evoq report", "sh", "evoq run eq")],
+    "gymnasium": [("my_envs", "python", _CRANE_ID)],
     "analysis": [
-        ("sh", "evoq run td3 --task cartpole-swingup --name swingup-s0"),
-        ("sh", "evoq run td3 --task lander --name lander-s0"),
-        ("sh", "evoq run eq --name narrow-s0\nevoq run eq --name tiny-s0 --seed 11"),
-        ("python", "import evoq, numpy\nnumpy.save('critics.npy', [evoq.load('tiny-s0').critic])"),
+        ("narrow-", "sh", "evoq run eq --name narrow-s0 --seed 10\nevoq run eq --name tiny-s0 --seed 11"),
+        ("critics.npy", "python", "import evoq, numpy\nnumpy.save('critics.npy', evoq.load('eq-s0').critic)"),
+        ("swingup-s0", "sh", "evoq run td3 --task cartpole-swingup --name swingup-s0"),
+        ("lander-s0", "sh", "evoq run td3 --task lander --name lander-s0"),
     ],
-    "studies": [("toml", '# mine.toml\nmethods = ["eq"]')],
-    "using": [("sh", "evoq run td3\nevoq run eq"), ("python", _IMPORTS)],
+    "studies": [("mine.toml", "toml", '# mine.toml\nmethods = ["eq"]')],
+    "using": [("td3-s0", "sh", "evoq run td3\nevoq run eq"), ("evoq.", "python", _IMPORTS)],
 }
 
 ONLY_PARSED = ("--preset mujoco", "evoq doctor")

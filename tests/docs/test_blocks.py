@@ -6,6 +6,7 @@ checked at full size and then made small. A study or a tuning is planned and che
 
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -90,7 +91,7 @@ def in_the_foreground(words):
             next(words)
         elif word == "--seeds":
             first, last = map(int, next(words).split("-"))
-            kept += [word, f"{first}-{min(last, first + 2)}"]
+            kept += [word, ",".join(map(str, sorted({first, first + 1, last})))]
         elif word in SMALLER_OPTIONS:
             kept += [word, next(words) and SMALLER_OPTIONS[word]]
         elif word != "--detach":
@@ -130,6 +131,8 @@ class Reader:
         if program == "evoq":
             words, output = (words[:-2], words[-1]) if ">" in words else (words, None)
             parse(words)
+            if "--name" in words:  # a page may show two ways to make one run
+                shutil.rmtree(Path("runs", words[words.index("--name") + 1]), ignore_errors=True)
             if not any(part in line for part in ONLY_PARSED):
                 result = self.cli(*in_the_foreground(words))
                 assert result.status == 0, f"{place}: {line}\n{result.err}"
@@ -142,18 +145,19 @@ class Reader:
             assert "this needs a terminal" in self.capsys.readouterr().err, f"{place}: {line}"
         elif program == "make":
             subprocess.run(["make", "--dry-run", *words], cwd=ROOT, check=True, capture_output=True)
-        elif program == "python":
-            assert (ROOT / words[0]).is_file(), f"{place}: {line}"
+        elif program in ("mkdir", "cd"):
+            (Path.mkdir if program == "mkdir" else self.monkeypatch.chdir)(Path(*words))
         else:
             assert program in ("", "source", "tensorboard"), f"{place}: nothing checks {line}"
 
 
 @pytest.mark.parametrize("page", [name for name, path in PAGES.items() if blocks(path)])
 def test_a_pages_blocks_run(page, cli, monkeypatch, capsys):
-    reader = Reader(cli, monkeypatch, capsys)
-    for language, text in GIVEN.get(page, []):
-        reader.follow(language, text, "given.py")
+    reader, waiting = Reader(cli, monkeypatch, capsys), list(GIVEN.get(page, []))
     for language, line, text in blocks(PAGES[page]):
+        for given in [given for given in waiting if given[0] in text]:
+            waiting.remove(given)
+            reader.follow(*given[1:], "given.py")
         reader.follow(language, text, f"{page}.md, from line {line}")
 
 

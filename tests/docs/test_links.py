@@ -1,6 +1,8 @@
 """The manual's links lead somewhere, and its references say what the code does now."""
 
+import re
 import runpy
+import tomllib
 from urllib.parse import unquote, urlsplit
 
 import pytest
@@ -29,6 +31,15 @@ def test_the_readme_leads_to_every_page():
 def test_every_command_is_in_the_table_of_commands():
     shown = {token.content.split()[0] for token in inline(PAGES["commands"]) if token.type == "code_inline"}
     assert set(get_command(app).commands) <= shown
+
+
+def test_the_table_of_packages_is_the_import_rule():
+    contracts = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["tool"]["importlinter"][
+        "contracts"
+    ]
+    section = PAGES["architecture"].read_text("utf-8").split("\n## ")[1]
+    rows = [set(re.findall(r"\w+", cell)) for cell in re.findall(r"^\| (`.*?) \|", section, re.MULTILINE)]
+    assert rows == [set(re.findall(r"evoq\.(\w+)", layer)) for layer in contracts[0]["layers"]]
 
 
 def test_the_references_are_current():
