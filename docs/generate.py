@@ -35,15 +35,6 @@ MEMBERS = {
 }
 """Of these classes, the members that are for users."""
 
-WITHOUT_DOCSTRINGS = {
-    "config": "Its settings, as attributes or by name.",
-    "task": "Its task's name, horizon, and the names and bounds of its observations and actions.",
-    "tags": "Those that `evoq tag` gave it.",
-    "note": "The one that `evoq note` gave it.",
-    "streams": "The names of its metric streams.",
-    "snapshot": "The arrays by name of one of `snapshots`.",
-}
-
 
 def settings_page() -> Iterator[str]:
     yield from ("# Settings", NOTICE, SETTINGS_INTRODUCTION)
@@ -75,7 +66,7 @@ def python_page() -> Iterator[str]:
 def _member(kind: type, name: str) -> str:
     member = getattr(kind, name, None)
     if inspect.isfunction(member) or isinstance(member, property):
-        about = _prose(member) or WITHOUT_DOCSTRINGS[name]
+        about = _prose(member)
     else:
         about = _attribute_docstrings(kind)[name]
     return f"| `{name}{_parameters(member) if callable(member) else ''}` | {' '.join(about.split())} |"

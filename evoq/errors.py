@@ -17,7 +17,7 @@ class Mistake(ValueError):
 
 
 class Failure(RuntimeError):
-    """A sound request went wrong on the way. The exit status is 1."""
+    """A valid request went wrong on the way. The exit status is 1."""
 
 
 class Damaged(Failure):

@@ -13,6 +13,7 @@ import numpy as np
 from evoq.analysis import statistics
 from evoq.analysis.groups import members_of
 from evoq.arrays import Doubles, Mask
+from evoq.errors import Mistake
 
 
 class Pairs(NamedTuple):
@@ -64,7 +65,10 @@ class Similarity:
     clusters: Clusters | None
 
     def between(self, a: str, b: str) -> Pairs:
-        return next(pairs for pairs in self.groups if {pairs.a, pairs.b} == {a, b})
+        for pairs in self.groups:
+            if {pairs.a, pairs.b} == {a, b}:
+                return pairs
+        raise Mistake(f"no pairs of critics lie between the groups {a} and {b}")
 
     def to_dict(self) -> dict[str, Any]:
         tables: dict[str, Any] = {"groups": self.groups, "tests": self.tests, "controls": self.controls}

@@ -22,7 +22,7 @@ from evoq.errors import Mistake, unknown
 
 Actor = Annotated[Widths, Field(description="The actor's hidden widths.")]
 FitnessEpisodes = Annotated[
-    int, Field(ge=1, le=100_000, description="Fixed starts whose mean return is a member's fitness.")
+    int, Field(ge=1, le=100_000, description="Fixed initial states whose mean return is a member's fitness.")
 ]
 StartFrom = Annotated[
     str, Field(description="A run whose champion the first networks are copied from. If empty, they are new.")
@@ -228,7 +228,7 @@ class EqSettings(EvolutionSettings, ActorCriticSettings):
         default=(), description="Kinds of actor that take turns with actor, such as [[5], [20, 10]]."
     )
     fresh_actors: bool = Field(
-        default=False, description="Give each generation its own initial actor and starts."
+        default=False, description="Give each generation its own initial actor and initial states."
     )
     draws: int = Field(
         default_factory=lambda given: usual_draws(given.get("task", "")),

@@ -55,7 +55,9 @@ class TemporalDifferenceSettings(DiscreteSettings):
     """How a network learns action values while it plays."""
 
     discount: Discount = _by_task(1.0, 0.95, 0.99)
-    exploration: Fraction = _by_task(0.0, 0.05, 0.05, "ε_td: the chance of a random action while learning.")
+    exploration: Fraction = _by_task(
+        0.0, 0.05, 0.05, "ε_td: the probability of a random action while learning."
+    )
     value_scale: Annotated[float, Field(ge=-1e30, le=1e30)] | Literal["auto"] = _by_task(
         -100.0, -1000.0, 100.0, "c: an action's value is c times its output; auto takes c from the rewards."
     )
@@ -92,20 +94,22 @@ class NeatSettings(DiscreteSettings):
         default="softmax", description="Who plays next: softmax, epsilon-greedy, or offline (anyone)."
     )
     selection_epsilon: Fraction = Field(
-        default=0.25, description="ε_ec: the chance that epsilon-greedy picks anyone, and not the best."
+        default=0.25, description="ε_ec: the probability that epsilon-greedy picks anyone, and not the best."
     )
     temperature: Annotated[float, Field(ge=1e-30, le=1e30)] = _by_task(
         50.0, 500.0, 50.0, "Softmax picks a network in proportion to exp(mean return / this)."
     )
     finalists: Count = Field(default=3, description="A generation's fittest, who try for champion.")
     fitness_episodes: FitnessEpisodes = Field(
-        default=300, description="Fixed starts that decide the champion."
+        default=300, description="Fixed initial states that decide the champion."
     )
     initial_weights: Weight = Field(default=1.0, description="σ of the first weights, and of a new link's.")
-    add_node: Fraction = Field(default=0.02, description="The chance that a mutation splits a link.")
-    add_link: Fraction = Field(default=0.1, description="The chance that a mutation adds a link.")
+    add_node: Fraction = Field(default=0.02, description="The probability that a mutation splits a link.")
+    add_link: Fraction = Field(default=0.1, description="The probability that a mutation adds a link.")
     link_tries: int = Field(default=50, ge=1, le=10_000, description="Pairs of nodes tried for a new link.")
-    mutate_weights: Fraction = Field(default=0.9, description="The chance that a mutation moves the weights.")
+    mutate_weights: Fraction = Field(
+        default=0.9, description="The probability that a mutation moves the weights."
+    )
     mutation_power: Weight = Field(default=0.5, description="The furthest that a mutation moves a weight.")
     mutate_only: Fraction = Field(default=0.25, description="The share of children with one parent.")
     mate_only: Fraction = Field(default=0.2, description="The share of matings with no mutation after.")

@@ -11,11 +11,11 @@ def ranking(fitness: Doubles) -> Integers:
 
 
 def summary(fitness: Doubles) -> dict[str, float]:
-    """Best, mean, median and worst of the sound members, if there are any, and a count of the broken."""
-    sound = fitness[np.isfinite(fitness)]
-    measures = {"best": np.max, "mean": np.mean, "median": np.median, "worst": np.min} if len(sound) else {}
-    figures = {name: float(measure(sound)) for name, measure in measures.items()}  # type: ignore[operator]
-    return {**figures, "broken": len(fitness) - len(sound)}
+    """Best, mean, median and worst of the finite scores, if there are any, and a count of the broken."""
+    finite = fitness[np.isfinite(fitness)]
+    measures = {"best": np.max, "mean": np.mean, "median": np.median, "worst": np.min} if len(finite) else {}
+    figures = {name: float(measure(finite)) for name, measure in measures.items()}  # type: ignore[operator]
+    return {**figures, "broken": len(fitness) - len(finite)}
 
 
 def centred_ranks(fitness: Doubles) -> Doubles:

@@ -46,7 +46,7 @@ class Run:
 
     @cached_property
     def manifest(self) -> dict[str, Any]:
-        """What never changes: format, id, method, task, first code and settings, origin, time, versions."""
+        """How the run began: format, id, method, task, first code and settings, origin, time, versions."""
         manifest = read_table(self.path / names.MANIFEST, json.loads)
         if (
             not isinstance(manifest.get("evoq_format"), int)
@@ -87,10 +87,12 @@ class Run:
 
     @property
     def tags(self) -> list[str]:
+        """Those that `evoq tag` gave it."""
         return read_annotations(self.path).tags
 
     @property
     def note(self) -> str:
+        """The one that `evoq note` gave it."""
         return read_annotations(self.path).note
 
     @property
@@ -106,6 +108,7 @@ class Run:
 
     @property
     def task(self) -> TaskInfo:
+        """Its task's name, horizon, and the names and bounds of its observations and actions."""
         from evoq.tasks.base import TaskInfo
 
         try:
@@ -115,6 +118,7 @@ class Run:
 
     @property
     def config(self) -> Settings:
+        """Its settings, as attributes or by name."""
         from evoq.config.resolve import validate
 
         self._require_trained()
@@ -167,6 +171,7 @@ class Run:
 
     @property
     def streams(self) -> list[str]:
+        """The names of its metric streams."""
         written = (stream for stream in names.STREAMS if (self.path / names.stream_file(stream)).exists())
         return sorted({names.MAIN_STREAM, *written})
 
@@ -246,6 +251,7 @@ class Run:
         return sorted(int(file.stem) for file in files if names.FOLDERS[names.SNAPSHOTS].fullmatch(file.name))
 
     def snapshot(self, done: int) -> Arrays:
+        """The arrays by name of one of `snapshots`."""
         return read_arrays(self.path / names.snapshot_file(done))[0]
 
     def act(self, observations: Any, at: int | None = None) -> Array:

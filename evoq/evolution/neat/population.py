@@ -46,7 +46,7 @@ class Population:
         return self._genomes
 
     def tell(self, genomes: list[Graph], fitness: Doubles, rng: np.random.Generator) -> None:
-        """Breed from `genomes`: those asked for, or the same with learned weights. One must be sound."""
+        """Breed from `genomes`: those asked for, or the same with learned weights. One must have a score."""
         ranks = np.argsort(ranking(fitness))
         living = [species for species in self.species if np.isfinite(fitness[species.members]).any()]
         parents = [self._mature(species, genomes, fitness) for species in living]
@@ -77,8 +77,8 @@ class Population:
 
     def _broods(self, living: list[Species], fitness: Doubles, leading: int) -> Integers:
         """Fitness sharing: children in proportion to a species' mean height above the worst member."""
-        sound = np.isfinite(fitness)
-        heights = np.where(sound, fitness - fitness[sound].min(), 0.0)
+        finite = np.isfinite(fitness)
+        heights = np.where(finite, fitness - fitness[finite].min(), 0.0)
         fertile = np.array([species.stale < self.settings.drop_off_age for species in living])
         fertile[leading] = True
         shares = fertile * np.array([heights[species.members].mean() for species in living])
