@@ -14,6 +14,7 @@ TIMED = [
     "neat",
     "analysis",
     "using",
+    "own_task",
     "simulators",
     "tuning",
     "transfer",
