@@ -39,6 +39,7 @@ class Result(NamedTuple):
 def runs(tmp_path, monkeypatch, request):
     """Each test works in an empty folder, whose `runs` this is, and sees a GPU only if it is marked."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
     monkeypatch.setenv("EVOQ_RUNS", "")
     if not request.node.get_closest_marker("cuda"):
         monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")

@@ -124,7 +124,7 @@ def test_runs_without_a_critic_are_named_and_left_out(cli, save):
     assert [critic["name"] for critic in result.json["critics"]] == ["a"]
     assert all(words in result.err for words in ["a is stopped", "graph has no critic", "young has saved no"])
     cli("analyze", "graph").refused("graph has no critic")
-    with pytest.raises(evoq.Mistake, match="none"):
+    with pytest.raises(evoq.Mistake, match="give a run"):
         evoq.analyze([])
 
 

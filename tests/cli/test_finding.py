@@ -178,7 +178,7 @@ def test_a_run_records_its_command_preset_and_commit(tiny, cli, monkeypatch, tmp
         return subprocess.check_output(["git", *identity, *words], text=True).strip()
 
     monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path.parent))
-    monkeypatch.setattr(sys.modules["__main__"], "__file__", "my script.py")
+    monkeypatch.setattr(sys.modules["__main__"], "__file__", "my script.py", raising=False)
     first = tiny("ga").summary()
     assert (first["command"], first["preset"], first["git_commit"]) == (
         "python 'my script.py'",

@@ -41,13 +41,17 @@ def test_methods_and_presets_are_taken_as_papers_spell_them(cli, typed, usual):
         ("strategy", "CMA-ES", "cma"),
         ("strategy", "sep-CMA", "sepcma"),
         ("strategy", "OpenAI-ES", "openai"),
-        ("strategy", "Mine:CMA", "Mine:CMA"),
     ],
 )
 def test_tasks_and_strategies_take_their_usual_spelling(name, typed, usual):
     settings = resolve("ga", "quick", {name: typed})
     assert settings[name] == usual
     assert settings == resolve("ga", "quick", {name: usual})
+
+
+def test_an_own_strategy_keeps_its_spelling():
+    Path("Mine.py").write_text("class CMA: ...")
+    assert resolve("ga", "quick", {"strategy": "Mine:CMA"})["strategy"] == "Mine:CMA"
 
 
 def test_python_takes_paths_and_numpy_values_and_saves_the_usual_spelling():
@@ -112,10 +116,10 @@ def test_settings_come_through_a_pipe_with_any_line_ends(end):
 
 
 def test_a_file_that_ends_early_is_not_taken_for_an_interruption(cli, monkeypatch):
-    def fail(root):
+    def fail(*_, **__):
         raise EOFError("Ran out of input")
 
-    monkeypatch.setattr("evoq.cli.saved.all_runs", fail)
+    monkeypatch.setattr("evoq.cli.saved.matching", fail)
     result = cli("list")
     assert (result.status, result.err.strip()) == (1, "evoq: EOFError: Ran out of input")
 

@@ -143,7 +143,7 @@ def test_ties_share_a_rank_and_nan_is_worst():
     ("name", "words"),
     [
         ("cmaa", "did you mean cma"),
-        ("own_code:Absent", "no class"),
+        ("own_code:Absent", "own_code has no Absent"),
         ("own_code:Reach", "ask"),
         ("no:A", "import no"),
     ],

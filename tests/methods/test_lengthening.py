@@ -6,7 +6,7 @@ import pytest
 
 import evoq
 from evoq.errors import Stopped
-from evoq.methods import teach
+from evoq.methods import teach_specs
 from evoq.methods.evaluator import Evaluator
 from evoq.methods.ga import Ga
 
@@ -26,7 +26,7 @@ def test_qlearning_keeps_no_champion_from_where_it_first_ended(results, monkeypa
 
 @pytest.mark.parametrize("first", [1, 2, 3])
 def test_teaching_is_lengthened_past_the_end_of_its_large_actors(tiny, results, monkeypatch, first):
-    monkeypatch.setattr(teach, "LARGE_ACTOR", 22)
+    monkeypatch.setattr(teach_specs, "LARGE_ACTOR", 22)
     longer, run = (tiny("teach", episodes=length, large_episodes=2) for length in (4, first))
     assessed = {(row["episode"], row["actor"]) for row in longer.rows("pupils")}
     assert assessed == {(2, "3,3"), (3, "4"), (4, "4")}

@@ -21,7 +21,7 @@ from evoq.learning.discrete.learner import EpisodeSchedule, QConfig
 from evoq.methods.neat import Neat
 from evoq.networks.graph import Graph, from_arrays
 from evoq.tasks import schedulers
-from evoq.tasks.base import StepResult, TaskInfo, held_out_states, random_states
+from evoq.tasks.base import Environment, StepResult, TaskInfo, held_out_states, random_states
 from evoq.tasks.scheduling import JobScheduling
 
 JOBS = "job-scheduling"
@@ -216,13 +216,13 @@ def test_q_learning_learns_to_drive_when_its_values_fit_its_outputs():
     assert np.mean(returns[:5]) < -300 and np.mean(returns[-200:]) > -120
 
 
-class CartPole:
+class CartPole(Environment):
     """Gymnasium's, behind the protocol of tasks that are stepped in Python."""
 
     info = TaskInfo(
         "cart-pole", ("x", "v", "θ", "ω"), (-9.0,) * 4, (9.0,) * 4, (0.0,), (1.0,), 200, n_actions=2
     )
-    parameters, uniforms = (), 1
+    uniforms = 1
 
     def __init__(self):
         self.env = gymnasium.make("CartPole-v1", max_episode_steps=200)
@@ -230,7 +230,7 @@ class CartPole:
     def initial_states(self, uniform):
         return np.floor(1e6 * uniform)
 
-    def reset(self, initial_states, parameters):
+    def reset(self, initial_states):
         self.observations = self.env.reset(seed=int(initial_states[0, 0]))[0][None]
         return self
 

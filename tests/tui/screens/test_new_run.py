@@ -98,12 +98,13 @@ async def test_a_run_can_be_copied(console, study):
     [
         ("td3", "zoo", {"actor_delay": "3"}),
         ("ddpg", "sprint", {"task": "Reacher-v5"}),
-        ("ga", "quick", {"strategy": "mine.search:Class", "sigma": "0.5"}),
+        ("ga", "quick", {"strategy": "own_search:Class", "sigma": "0.5"}),
         ("eq", "quick", {"task": "Reacher-v5", "strategy": "cma", "generations": "7"}),
         ("neatq", "quick", {"task": "CartPole-v1"}),
     ],
 )
 def test_the_command_gives_the_settings_shown(cli, monkeypatch, method, preset, typed):
+    Path("own_search.py").write_text("class Class: ...")
     draft = Draft(Path("runs"), method, preset, typed)
     review = draft.review()
     assert review.problems == {}
