@@ -1,6 +1,7 @@
 """Fixtures for every test."""
 
 import json
+import signal
 import subprocess
 import sys
 import time
@@ -17,6 +18,12 @@ from evoq.store.files import read_arrays
 pytest_plugins = [f"tests.fixtures.{name}" for name in ("graphs", "learners", "runs", "saved", "users")]
 
 VECTORS = Path(__file__).parents[2] / "shared" / "vectors"
+
+
+def pytest_configure():
+    """Under `nohup`, the processes that tests hang up on would inherit its deafness, and never end."""
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 class Result(NamedTuple):

@@ -90,8 +90,8 @@ def train(name, **changes):
 
 @pytest.fixture(autouse=True)
 def _own_code(runs, monkeypatch):
-    monkeypatch.setattr(sys, "path", list(sys.path))
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    forget()
     write_files()
     yield
     forget()

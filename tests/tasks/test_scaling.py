@@ -113,9 +113,9 @@ class Puck(Task):
 """
 
 
-@pytest.mark.parametrize("task", [f"{PUCK}(actions='discrete', pay=500.0)", "puck:Puck(pay=500.0)"])
+@pytest.mark.parametrize("task", [f"{PUCK}(actions='discrete', pay=500.0)", "paid_puck:Puck(pay=500.0)"])
 def test_the_value_scale_follows_the_rewards_unless_it_is_set(task):
-    Path("puck.py").write_text(OWN_TASK)
+    Path("paid_puck.py").write_text(OWN_TASK)
     run = evoq.run("qlearning", task=task, population=2, episodes=600, anneal_episodes=600)
     assert -2 * 10 * 500 < run.champion["value_scale"] < -10 * 500 / 2
     assert held_out(run) / 500 > -2.5  # doing nothing gives -5
